@@ -1,0 +1,460 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: >-
+  cfn-aws-auth: provides Custom::AwsAuthMapping, which merges single IAM
+  mappings into the aws-auth ConfigMap of one EKS cluster.
+
+Metadata:
+  AWS::CloudFormation::Interface:
+    ParameterGroups:
+      - Label: {default: Cluster}
+        Parameters: [ClusterName, ClusterRegion]
+      - Label: {default: How the function signs in to the cluster}
+        Parameters: [CreateAccessEntry, AssumeRoleArn]
+      - Label: {default: What stacks may grant}
+        Parameters: [AllowedAccounts, AllowedGroups, AllowedUsernames]
+      - Label: {default: Network}
+        Parameters: [SubnetIds, SecurityGroupIds, ResponseOrigin]
+      - Label: {default: Monitoring}
+        Parameters: [DriftMode, AlarmTopicArn, LogRetentionDays]
+    ParameterLabels:
+      ClusterName: {default: Cluster name}
+      ClusterRegion: {default: Cluster Region}
+      CreateAccessEntry: {default: Create an access entry}
+      AssumeRoleArn: {default: Role to assume}
+      AllowedAccounts: {default: Allowed accounts}
+      AllowedGroups: {default: Allowed Kubernetes groups}
+      AllowedUsernames: {default: Allowed Kubernetes usernames}
+      SubnetIds: {default: Subnets}
+      SecurityGroupIds: {default: Security groups}
+      ResponseOrigin: {default: Extra response origin}
+      DriftMode: {default: Drift mode}
+      AlarmTopicArn: {default: Alarm topic}
+      LogRetentionDays: {default: Log retention in days}
+
+Parameters:
+  ClusterName:
+    Type: String
+    Description: The EKS cluster to serve. Do not change it while mappings exist.
+    AllowedPattern: ^[0-9A-Za-z][0-9A-Za-z_-]{0,99}$
+    ConstraintDescription: must be the cluster's name, not its ARN
+  ClusterRegion:
+    Type: String
+    Description: Leave empty if the cluster is in this stack's Region.
+    Default: ""
+    AllowedPattern: ^([a-z]{2,}(-[a-z]+)+-[0-9]+)?$
+    ConstraintDescription: must be empty or a Region such as eu-west-1
+  CreateAccessEntry:
+    Type: String
+    Description: >-
+      Gives the function's role edit access to kube-system. The cluster must
+      exist, in this account and Region, in API_AND_CONFIG_MAP mode.
+    Default: "false"
+    AllowedValues: ["true", "false"]
+  AssumeRoleArn:
+    Type: String
+    Description: >-
+      A role to sign in as, such as the cluster's creator or a role in the
+      cluster's account. Leave empty to sign in as the function's own role.
+    Default: ""
+    AllowedPattern: ^(arn:aws[a-z-]*:iam::[0-9]{12}:role/([\w+=,.@-]+/)*[\w+=,.@-]{1,64})?$
+    ConstraintDescription: must be empty or the ARN of one IAM role, with its path
+  # The three lists are capped because Lambda allows 4 KB for the whole environment.
+  AllowedAccounts:
+    Type: String
+    Description: >-
+      Accounts whose roles and users may be mapped, separated by commas, or *
+      for any. Leave empty for the cluster's account only.
+    Default: ""
+    MaxLength: 1024
+    AllowedPattern: ^(([0-9]{12}|[0-9]*\*[0-9*]*)(, ?([0-9]{12}|[0-9]*\*[0-9*]*))*)?$
+    ConstraintDescription: must be 12-digit account ids or *, separated by commas, in at most 1024 characters
+  AllowedGroups:
+    Type: String
+    Description: >-
+      Groups that a mapping may grant, separated by commas. * matches any text,
+      but system:masters must be named, as in *,system:masters
+    Default: "*"
+    MaxLength: 1024
+  AllowedUsernames:
+    Type: String
+    Description: >-
+      Usernames that a mapping may state, separated by commas. * matches any
+      text, but system: and eks: names other than those of nodes must be named.
+    Default: "*"
+    MaxLength: 1024
+  # Strings, because a rule cannot compare a list parameter with the empty string.
+  SubnetIds:
+    Type: String
+    Description: >-
+      Private subnets for the function, separated by commas. They need routes
+      to the cluster, the EKS API and S3. Leave empty to run outside a VPC.
+    Default: ""
+    AllowedPattern: ^(subnet-[0-9a-f]+(,subnet-[0-9a-f]+){0,15})?$
+    ConstraintDescription: must be empty or up to 16 subnet ids, separated by commas without spaces
+  SecurityGroupIds:
+    Type: String
+    Description: >-
+      Security groups for the function, separated by commas. The cluster must
+      admit one of them on port 443. Required with SubnetIds.
+    Default: ""
+    AllowedPattern: ^(sg-[0-9a-f]+(,sg-[0-9a-f]+){0,4})?$
+    ConstraintDescription: must be empty or up to 5 security group ids, separated by commas without spaces
+  ResponseOrigin:
+    Type: String
+    Description: >-
+      One more https://host to accept in CloudFormation's response URL. Leave
+      empty unless the function's log reports a refused host.
+    Default: ""
+    AllowedPattern: ^(https://[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?)?$
+    ConstraintDescription: must be empty or https://host in lower case, without a path
+  DriftMode:
+    Type: String
+    Description: >-
+      What the check that runs each minute does about a mapping that has gone
+      from aws-auth. Repair puts it back. Report only logs and counts it.
+    Default: Repair
+    AllowedValues: [Repair, Report]
+  AlarmTopicArn:
+    Type: String
+    Description: An SNS topic in this Region for the alarms. Leave empty to create none.
+    Default: ""
+    AllowedPattern: ^(arn:aws[a-z-]*:sns:[a-z0-9-]+:[0-9]{12}:[\w-]{1,256})?$
+    ConstraintDescription: must be empty or the ARN of a standard (not FIFO) SNS topic
+  LogRetentionDays:
+    Type: Number
+    Description: How long to keep the log, which records every change of access.
+    Default: 365
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
+
+Rules:
+  AccessEntryIsUsable:
+    RuleCondition: !Equals [!Ref CreateAccessEntry, "true"]
+    Assertions:
+      - Assert: !Equals [!Ref AssumeRoleArn, ""]
+        AssertDescription: >-
+          Set CreateAccessEntry or AssumeRoleArn, not both. The entry is for the
+          function's own role, which does not sign in when a role is assumed.
+      - Assert: !Or
+          - !Equals [!Ref ClusterRegion, ""]
+          - !Equals [!Ref ClusterRegion, !Ref AWS::Region]
+        AssertDescription: >-
+          CreateAccessEntry cannot reach a cluster in another Region. Set it to
+          false and create an entry for this stack's RoleArn in that Region.
+  SubnetsNeedSecurityGroups:
+    RuleCondition: !Not [!Equals [!Ref SubnetIds, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SecurityGroupIds, ""]]
+        AssertDescription: SubnetIds needs SecurityGroupIds, such as the cluster security group.
+  SecurityGroupsNeedSubnets:
+    RuleCondition: !Not [!Equals [!Ref SecurityGroupIds, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SubnetIds, ""]]
+        AssertDescription: SecurityGroupIds needs SubnetIds.
+
+Conditions:
+  HasClusterRegion: !Not [!Equals [!Ref ClusterRegion, ""]]
+  HasAccessEntry: !Equals [!Ref CreateAccessEntry, "true"]
+  AssumesRole: !Not [!Equals [!Ref AssumeRoleArn, ""]]
+  RunsInVpc: !And
+    - !Not [!Equals [!Ref SubnetIds, ""]]
+    - !Not [!Equals [!Ref SecurityGroupIds, ""]]
+  HasAlarms: !Not [!Equals [!Ref AlarmTopicArn, ""]]
+
+Resources:
+  MappingFunction:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: makefile
+    Properties:
+      # A resource's ServiceToken can never change, and CloudFormation will not replace a named function.
+      FunctionName: !Ref AWS::StackName
+      Description: !Sub Merges IAM mappings into aws-auth on the EKS cluster ${ClusterName}
+      CodeUri: .
+      Handler: bootstrap
+      Runtime: provided.al2023
+      Architectures: [arm64]
+      MemorySize: 512
+      Timeout: 900
+      Role: !GetAtt MappingRole.Arn
+      # Lambda's default would deliver an event up to six hours after its stack gave up on it.
+      EventInvokeConfig:
+        MaximumEventAgeInSeconds: 300
+        MaximumRetryAttempts: 2
+      Environment:
+        Variables:
+          CLUSTER_NAME: !Ref ClusterName
+          CLUSTER_REGION: !Ref ClusterRegion
+          ASSUME_ROLE_ARN: !Ref AssumeRoleArn
+          FUNCTION_ROLE_ARN: !GetAtt MappingRole.Arn
+          ALLOWED_ACCOUNTS: !Ref AllowedAccounts
+          ALLOWED_GROUPS: !Ref AllowedGroups
+          ALLOWED_USERNAMES: !Ref AllowedUsernames
+          DRIFT_MODE: !Ref DriftMode
+          RESPONSE_ORIGIN: !Ref ResponseOrigin
+      LoggingConfig:
+        LogGroup: !Ref MappingLogGroup
+        LogFormat: JSON
+        # A higher level would drop the embedded metrics.
+        ApplicationLogLevel: INFO
+        # Keeps Lambda's start and report lines for each minute's check out of the log.
+        SystemLogLevel: WARN
+      VpcConfig: !If
+        - RunsInVpc
+        - SubnetIds: !Split [",", !Ref SubnetIds]
+          SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]
+        - !Ref AWS::NoValue
+      Events:
+        DriftCheck:
+          Type: Schedule
+          Properties:
+            Description: !Sub Checks aws-auth on ${ClusterName} against the declared mappings
+            Schedule: rate(1 minute)
+
+  MappingLogGroup:
+    Type: AWS::Logs::LogGroup
+    # A retained group would hold its name against the next stack of the same name.
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}
+      RetentionInDays: !Ref LogRetentionDays
+
+  # It has no path, so that its ARN can go into aws-auth as it is.
+  MappingRole:
+    Type: AWS::IAM::Role
+    Properties:
+      Description: !Sub The cfn-aws-auth function of the EKS cluster ${ClusterName}
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal:
+              Service: lambda.amazonaws.com
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: WriteLog
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - logs:CreateLogStream
+                  - logs:PutLogEvents
+                Resource: !GetAtt MappingLogGroup.Arn
+        - PolicyName: DescribeCluster
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - eks:DescribeCluster
+                  - eks:ListAccessEntries
+                  - eks:ListFargateProfiles
+                  - eks:ListNodegroups
+                Resource: !Sub
+                  - arn:${AWS::Partition}:eks:${Region}:${AWS::AccountId}:cluster/${ClusterName}
+                  - Region: !If [HasClusterRegion, !Ref ClusterRegion, !Ref AWS::Region]
+              - Effect: Allow
+                Action: eks:DescribeAccessEntry
+                Resource: !Sub
+                  - arn:${AWS::Partition}:eks:${Region}:${AWS::AccountId}:access-entry/${ClusterName}/*
+                  - Region: !If [HasClusterRegion, !Ref ClusterRegion, !Ref AWS::Region]
+              - Effect: Allow
+                Action: eks:DescribeFargateProfile
+                Resource: !Sub
+                  - arn:${AWS::Partition}:eks:${Region}:${AWS::AccountId}:fargateprofile/${ClusterName}/*
+                  - Region: !If [HasClusterRegion, !Ref ClusterRegion, !Ref AWS::Region]
+              - Effect: Allow
+                Action: eks:DescribeNodegroup
+                Resource: !Sub
+                  - arn:${AWS::Partition}:eks:${Region}:${AWS::AccountId}:nodegroup/${ClusterName}/*
+                  - Region: !If [HasClusterRegion, !Ref ClusterRegion, !Ref AWS::Region]
+        - !If
+          - AssumesRole
+          - PolicyName: AssumeClusterRole
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Ref AssumeRoleArn
+                  Condition:
+                    StringEquals:
+                      sts:RoleSessionName: cfn-aws-auth
+          - !Ref AWS::NoValue
+        - !If
+          - RunsInVpc
+          - PolicyName: AttachToVpc
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # Lambda requires these on all resources.
+                - Effect: Allow
+                  Action:
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
+                # Calls from the function's code carry this key. Lambda's own calls to EC2 do not.
+                - Effect: Deny
+                  Action: ec2:*
+                  Resource: "*"
+                  Condition:
+                    ArnEquals:
+                      lambda:SourceFunctionArn: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}
+          - !Ref AWS::NoValue
+
+  MappingAccessEntry:
+    Type: AWS::EKS::AccessEntry
+    Condition: HasAccessEntry
+    Properties:
+      ClusterName: !Ref ClusterName
+      PrincipalArn: !GetAtt MappingRole.Arn
+      KubernetesGroups: [cfn-aws-auth]
+      # Access policies cannot name single objects. deploy/rbac.yaml is the narrow alternative.
+      AccessPolicies:
+        - PolicyArn: !Sub arn:${AWS::Partition}:eks::aws:cluster-access-policy/AmazonEKSEditPolicy
+          AccessScope:
+            Type: namespace
+            Namespaces: [kube-system]
+
+  # A FAILED answer is a successful invocation, so Lambda's Errors metric does not show it.
+  FailedRequestsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmDescription: !Sub >-
+        A request for an aws-auth mapping on ${ClusterName} failed. The reason
+        is in the stack's events and in the log group ${MappingLogGroup}.
+      Namespace: CfnAwsAuth
+      MetricName: FailedRequests
+      Dimensions:
+        - Name: ClusterName
+          Value: !Ref ClusterName
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+
+  FailedChecksAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmDescription: !Sub >-
+        The drift check of ${ClusterName} has failed for five minutes (ALARM) or
+        has stopped running (INSUFFICIENT_DATA), so lost mappings are not put
+        back. See the log group ${MappingLogGroup}.
+      Namespace: CfnAwsAuth
+      MetricName: FailedChecks
+      Dimensions:
+        - Name: ClusterName
+          Value: !Ref ClusterName
+      Statistic: Minimum
+      Period: 60
+      EvaluationPeriods: 5
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      # Every check reports, so silence is a fault. "breaching" would also fire on a new stack.
+      TreatMissingData: missing
+      InsufficientDataActions: [!Ref AlarmTopicArn]
+      AlarmActions: [!Ref AlarmTopicArn]
+
+  UnrepairedDriftAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmDescription: !Sub >-
+        aws-auth on ${ClusterName} has differed from the declared mappings for
+        five minutes. The log group ${MappingLogGroup} names the principals.
+      Metrics:
+        - Id: unrepaired
+          Label: Drift found and not repaired
+          Expression: found - repaired
+        - Id: found
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 60
+            Metric:
+              Namespace: CfnAwsAuth
+              MetricName: DriftFound
+              Dimensions:
+                - Name: ClusterName
+                  Value: !Ref ClusterName
+        - Id: repaired
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 60
+            Metric:
+              Namespace: CfnAwsAuth
+              MetricName: DriftRepaired
+              Dimensions:
+                - Name: ClusterName
+                  Value: !Ref ClusterName
+      EvaluationPeriods: 5
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+
+  FunctionErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmDescription: !Sub >-
+        The function ${MappingFunction} crashed, timed out or ended in an error.
+        A stack may be waiting for its answer. See the log group ${MappingLogGroup}.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref MappingFunction
+      Statistic: Sum
+      # Lambda dates an error by the start of its invocation, up to 15 minutes earlier.
+      Period: 1200
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+
+  DroppedEventsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
+    Properties:
+      AlarmDescription: !Sub >-
+        Lambda dropped an event for ${MappingFunction} after throttling or
+        repeated errors. A stack that sent it waits until its ServiceTimeout.
+      Namespace: AWS/Lambda
+      MetricName: AsyncEventsDropped
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref MappingFunction
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopicArn]
+
+# While a stack imports an export, this stack cannot be deleted. So mappings go first.
+Outputs:
+  ServiceToken:
+    Description: The ServiceToken of every Custom::AwsAuthMapping for this cluster
+    Value: !GetAtt MappingFunction.Arn
+    Export:
+      Name: !Sub ${AWS::StackName}-ServiceToken
+  RoleArn:
+    Description: The function's role, which needs access to the cluster or the trust of AssumeRoleArn
+    Value: !GetAtt MappingRole.Arn
+    Export:
+      Name: !Sub ${AWS::StackName}-RoleArn
