@@ -1,0 +1,33 @@
+import { Stack } from 'aws-cdk-lib';
+import * as eks from 'aws-cdk-lib/aws-eks';
+import type { Construct } from 'constructs';
+import { awsAuthManifests } from './cluster-lookup';
+import { LateDependency } from './late-dependency';
+import { AwsAuthMapping } from './mapping';
+import { MappingType, type MappingOptions } from './mapping-props';
+import { inputError } from './validation';
+
+export interface FargateProfileMappingProps extends MappingOptions {
+  /** The profile's cluster, which a profile does not reveal. */
+  readonly cluster: eks.IClusterRef;
+  /** A profile in the same stack. */
+  readonly profile: eks.FargateProfile;
+}
+
+/** Maps a Fargate profile's pod execution role. Where there is no `AwsAuth`, the profile waits for the mapping. */
+export class FargateProfileMapping extends AwsAuthMapping {
+  constructor(scope: Construct, id: string, { profile, ...options }: FargateProfileMappingProps) {
+    if (!(profile instanceof eks.FargateProfile)) {
+      throw inputError(scope, id, 'profile must be an eks.FargateProfile. For any other, map its pod execution role with AwsAuthMapping');
+    }
+    if (Stack.of(scope) !== Stack.of(profile) || scope.node.scopes.includes(profile)) {
+      throw inputError(scope, id, `declare this mapping in the stack of ${profile.node.path}, and outside that profile, or it can make a cycle`);
+    }
+    super(scope, id, { ...options, principal: profile.podExecutionRole, type: MappingType.FARGATE_LINUX });
+
+    // CDK makes every manifest wait for every profile, and the mapping waits for AwsAuth's manifest.
+    profile.node
+      .findChild('Resource')
+      .node.addDependency(new LateDependency(() => (awsAuthManifests(this, options.cluster).length === 0 ? [this] : [])));
+  }
+}

@@ -1,0 +1,5 @@
+export { FargateProfileMapping, type FargateProfileMappingProps } from './fargate-profile-mapping';
+export { AwsAuthMapping } from './mapping';
+export { MappingType, type AwsAuthMappingProps, type MappingOptions } from './mapping-props';
+export { NodegroupMapping, type NodegroupMappingProps } from './nodegroup-mapping';
+export { AwsAuthProvider, type AwsAuthProviderAttributes } from './provider';

@@ -1,0 +1,41 @@
+import type { Duration, RemovalPolicy } from 'aws-cdk-lib';
+import type * as eks from 'aws-cdk-lib/aws-eks';
+import type * as iam from 'aws-cdk-lib/aws-iam';
+import type { AwsAuthProvider } from './provider';
+
+/** As in `AWS::EKS::AccessEntry`. All but `STANDARD` are node types, which take a role and state its username and groups. */
+export enum MappingType {
+  STANDARD = 'STANDARD',
+  EC2_LINUX = 'EC2_LINUX',
+  EC2_WINDOWS = 'EC2_WINDOWS',
+  FARGATE_LINUX = 'FARGATE_LINUX',
+  HYBRID_LINUX = 'HYBRID_LINUX',
+}
+
+/** What every kind of mapping takes. */
+export interface MappingOptions {
+  readonly provider: AwsAuthProvider;
+  /** Added to the type's groups. `system:masters` must be named in the provider's `AllowedGroups`. */
+  readonly kubernetesGroups?: readonly string[];
+  /**
+   * Takes over what others wrote for this principal. Set it on a mapping that is already deployed,
+   * and leave it set: taking it away looks like a rollback, and restores their entry.
+   */
+  readonly adopt?: boolean;
+  /** Any JSON value. A change runs the mapping again, which puts it back if it is missing. */
+  readonly triggers?: unknown;
+  /** @default 20 minutes: an event may wait for 5 and the function run for 15 */
+  readonly serviceTimeout?: Duration;
+  /** @default RemovalPolicy.DESTROY */
+  readonly removalPolicy?: RemovalPolicy;
+}
+
+export interface AwsAuthMappingProps extends MappingOptions {
+  /** The provider's cluster: an `eks.Cluster`, owned or imported, or an `eks.CfnCluster`. */
+  readonly cluster: eks.IClusterRef;
+  readonly principal: iam.IRole | iam.IUser;
+  /** @default MappingType.STANDARD */
+  readonly type?: MappingType;
+  /** @default the username that the entry has, or for a new entry the one that an access entry would get */
+  readonly username?: string;
+}

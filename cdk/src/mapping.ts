@@ -1,0 +1,57 @@
+import { CustomResource, Duration, Lazy, Stack } from 'aws-cdk-lib';
+import { Construct } from 'constructs';
+import { awsAuthManifests, ownedCluster } from './cluster-lookup';
+import { LateDependency } from './late-dependency';
+import type { AwsAuthMappingProps } from './mapping-props';
+import { manifestTrigger } from './manifest-trigger';
+import { checkMapping, principalArn } from './validation';
+
+const DEFAULT_SERVICE_TIMEOUT = Duration.seconds(1200);
+
+/** One claim on a role or user in a cluster's aws-auth ConfigMap. */
+export class AwsAuthMapping extends Construct {
+  /** The ARN as aws-auth matches it: a role's has no path. */
+  readonly mappedArn: string;
+  /** The username of the principal's entry. */
+  readonly username: string;
+
+  constructor(scope: Construct, id: string, props: AwsAuthMappingProps) {
+    super(scope, id);
+    checkMapping(this, props);
+    const { provider, cluster } = props;
+    const arn = principalArn(props.principal);
+
+    const resource = new CustomResource(this, 'Resource', {
+      resourceType: 'Custom::AwsAuthMapping',
+      serviceToken: provider.serviceToken,
+      serviceTimeout: props.serviceTimeout ?? DEFAULT_SERVICE_TIMEOUT,
+      removalPolicy: props.removalPolicy,
+      properties: {
+        ClusterName: cluster.clusterRef.clusterName,
+        PrincipalArn: arn,
+        Type: props.type,
+        Username: props.username,
+        KubernetesGroups: props.kubernetesGroups,
+        Adopt: props.adopt ? true : undefined,
+        Triggers: Lazy.uncachedAny({ produce: () => this.renderTriggers(props) }),
+      },
+    });
+    this.node.defaultChild = resource.node.defaultChild;
+    this.mappedArn = resource.getAttString('MappedArn');
+    this.username = resource.getAttString('Username');
+
+    // The cluster's default child holds the admin role, and with it the trust in the provider.
+    resource.node.addDependency(
+      new LateDependency(() => [ownedCluster(this, cluster)?.node.defaultChild, ...awsAuthManifests(this, cluster)]),
+    );
+    this.node.addValidation({
+      validate: () =>
+        provider.assumes(arn) ? ["the provider signs in with the cluster's admin role, and refuses to map it. Map another role"] : [],
+    });
+  }
+
+  private renderTriggers({ cluster, triggers }: AwsAuthMappingProps): unknown {
+    const awsAuth = awsAuthManifests(this, cluster).flatMap((manifest) => manifestTrigger(manifest, Stack.of(this)));
+    return awsAuth.length === 0 ? triggers : { AwsAuth: awsAuth, Own: triggers };
+  }
+}

@@ -1,0 +1,48 @@
+import { Stack, Token } from 'aws-cdk-lib';
+import * as eks from 'aws-cdk-lib/aws-eks';
+import type { Construct } from 'constructs';
+import { AwsAuthMapping } from './mapping';
+import { MappingType, type MappingOptions } from './mapping-props';
+import { inputError } from './validation';
+
+export interface NodegroupMappingProps extends MappingOptions {
+  /** A managed node group in the same stack. */
+  readonly nodegroup: eks.Nodegroup;
+  /** @default whether the AMI type is a Windows one. State it for a custom Windows AMI, or an AMI type that is a token */
+  readonly windows?: boolean;
+}
+
+/** Maps a managed node group's role. The node group is created after the mapping and deleted before it. */
+export class NodegroupMapping extends AwsAuthMapping {
+  constructor(scope: Construct, id: string, { nodegroup, windows, ...options }: NodegroupMappingProps) {
+    const resource = nodegroup instanceof eks.Nodegroup ? nodegroup.node.defaultChild : undefined;
+    if (!(resource instanceof eks.CfnNodegroup)) {
+      throw inputError(scope, id, 'nodegroup must be an eks.Nodegroup that this app creates. For any other, map its role with AwsAuthMapping');
+    }
+    if (Stack.of(scope) !== Stack.of(nodegroup)) {
+      throw inputError(scope, id, `${nodegroup.node.path} has to wait for this mapping. Declare both in one stack`);
+    }
+    const type = runsWindows(scope, id, resource.amiType, windows) ? MappingType.EC2_WINDOWS : MappingType.EC2_LINUX;
+    super(scope, id, { ...options, cluster: nodegroup.cluster, principal: nodegroup.role, type });
+
+    // Not the whole construct: it holds the default node role, which the mapping waits for.
+    resource.node.addDependency(this);
+  }
+}
+
+function runsWindows(scope: Construct, id: string, amiType: string | undefined, stated: boolean | undefined): boolean {
+  if (Token.isUnresolved(amiType)) {
+    if (stated === undefined) {
+      throw inputError(scope, id, 'the AMI type is not known before deployment. Set windows to true or false');
+    }
+    return stated;
+  }
+  if (amiType === undefined || amiType === 'CUSTOM') {
+    return stated ?? false;
+  }
+  const windows = amiType.startsWith('WINDOWS_');
+  if (stated !== undefined && stated !== windows) {
+    throw inputError(scope, id, `windows is ${String(stated)}, but the AMI type is ${amiType}. Leave windows out`);
+  }
+  return windows;
+}

@@ -1,0 +1,77 @@
+import { Arn, ArnFormat, Fn, Token } from 'aws-cdk-lib';
+import * as eks from 'aws-cdk-lib/aws-eks';
+import * as iam from 'aws-cdk-lib/aws-iam';
+
+export interface AwsAuthProviderAttributes {
+  /** The ARN of the provider's function or of an alias. */
+  readonly serviceToken: string;
+  /** The ARN of the function's role, with its path. Only `allowAssumeAdminRole` needs it. */
+  readonly roleArn?: string;
+}
+
+const STACK_NAME = /^[A-Za-z][A-Za-z0-9-]{0,127}$/;
+// A numeric qualifier is a version, which every release would change. A ServiceToken cannot change.
+const FUNCTION_ARN = /^arn:[a-z-]+:lambda:[a-z0-9-]+:\d{12}:function:[\w-]+(:(?!\d+$)[\w-]+)?$/;
+const ROLE_ARN = /^arn:[a-z-]+:iam::\d{12}:role\/([\w+=,.@-]+\/)*[\w+=,.@-]+$/;
+
+/** Names a deployed provider stack. It creates no resources, so one value can serve many stacks. */
+export class AwsAuthProvider {
+  /** Imports `<stackName>-ServiceToken` and `<stackName>-RoleArn`, from the account and Region of each stack that uses them. */
+  static fromStackName(stackName: string): AwsAuthProvider {
+    checkFormat('stackName', stackName, STACK_NAME, 'the name of a CloudFormation stack');
+    return new AwsAuthProvider(Fn.importValue(`${stackName}-ServiceToken`), Fn.importValue(`${stackName}-RoleArn`));
+  }
+
+  static fromAttributes({ serviceToken, roleArn }: AwsAuthProviderAttributes): AwsAuthProvider {
+    checkFormat('serviceToken', serviceToken, FUNCTION_ARN, 'the ARN of a Lambda function or alias, without a version');
+    if (roleArn !== undefined) {
+      checkFormat('roleArn', roleArn, ROLE_ARN, 'the ARN of one IAM role');
+    }
+    return new AwsAuthProvider(serviceToken, roleArn);
+  }
+
+  private readonly adminRoleArns = new Set<string>();
+
+  private constructor(
+    readonly serviceToken: string,
+    readonly roleArn: string | undefined,
+  ) {}
+
+  /**
+   * Makes `cluster.adminRole` trust the provider's role. Deploy the provider with that admin role as `AssumeRoleArn`.
+   * The cluster's mappings are created after the role and deleted before it.
+   */
+  allowAssumeAdminRole(cluster: eks.Cluster): void {
+    if (this.roleArn === undefined) {
+      throw new Error('AwsAuthProvider: allowAssumeAdminRole needs the role of the provider. Pass roleArn to fromAttributes');
+    }
+    const trustPolicy = cluster instanceof eks.Cluster ? cluster.adminRole.assumeRolePolicy : undefined;
+    if (trustPolicy === undefined) {
+      throw new Error(
+        'AwsAuthProvider: allowAssumeAdminRole needs an aws-eks Cluster that this app creates. ' +
+          'For any other, change the trust policy where the role is defined',
+      );
+    }
+    // IAM ties a role named as Principal to its unique id, so that trust would end when the provider is recreated.
+    const account = new iam.AccountPrincipal(Arn.split(this.roleArn, ArnFormat.SLASH_RESOURCE_NAME).account);
+    trustPolicy.addStatements(
+      new iam.PolicyStatement({
+        actions: ['sts:AssumeRole'],
+        principals: [account],
+        conditions: { ArnEquals: { 'aws:PrincipalArn': this.roleArn } },
+      }),
+    );
+    this.adminRoleArns.add(cluster.adminRole.roleArn);
+  }
+
+  /** Whether `allowAssumeAdminRole` was called for this role. */
+  assumes(roleArn: string): boolean {
+    return this.adminRoleArns.has(roleArn);
+  }
+}
+
+function checkFormat(name: string, value: unknown, format: RegExp, expected: string): void {
+  if (typeof value !== 'string' || !(Token.isUnresolved(value) || format.test(value))) {
+    throw new Error(`AwsAuthProvider: ${name} must be ${expected}, got ${JSON.stringify(value)}`);
+  }
+}
