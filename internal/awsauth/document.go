@@ -1,0 +1,112 @@
+// Package awsauth reads the aws-auth ConfigMap as aws-iam-authenticator does,
+// and edits single entries by position so that all other bytes stay.
+package awsauth
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v2"
+)
+
+// MaxBytes is what Kubernetes lets one ConfigMap's values total.
+const MaxBytes = 1 << 20
+
+// List is a data key that holds entries.
+type List string
+
+// The two lists of entries.
+const (
+	Roles List = "mapRoles"
+	Users List = "mapUsers"
+)
+
+// lists is in rising precedence: the authenticator tries roles first, whatever the kind of ARN.
+var lists = []List{Users, Roles}
+
+const accountsKey = "mapAccounts"
+
+func (l List) arnField() string {
+	if l == Users {
+		return "userarn"
+	}
+	return "rolearn"
+}
+
+// Document is one version of aws-auth. It never changes, and parses each list at most once.
+type Document struct {
+	data   map[string]string
+	lists  map[List]*list
+	blanks blanks
+}
+
+// Read wraps a ConfigMap's data and the value of its Annotation. Lists whose text is
+// the same as in previous, which may be nil, are not parsed again.
+func Read(data map[string]string, annotation string, previous *Document) *Document {
+	d := &Document{data: data, lists: map[List]*list{}, blanks: readBlanks(annotation)}
+	for _, name := range lists {
+		text := data[string(name)]
+		if previous != nil && previous.lists[name].text == text {
+			d.lists[name] = previous.lists[name]
+		} else {
+			d.lists[name] = newList(name, text)
+		}
+	}
+	return d
+}
+
+// Data returns the ConfigMap's data. The caller must not change it.
+func (d *Document) Data() map[string]string { return d.data }
+
+// Check fails if the list does not parse. Find sees nothing in such a list.
+func (d *Document) Check(name List) error {
+	_, err := d.lists[name].read()
+	return err
+}
+
+// Find returns the entries for an ARN, ignoring case. The last one decides who signs in.
+func (d *Document) Find(arn string) []Entry {
+	var found []Entry
+	for _, name := range lists {
+		index := d.lists[name].index()
+		for _, i := range index.byARN[strings.ToLower(arn)] {
+			found = append(found, index.entries[i])
+		}
+	}
+	return found
+}
+
+// AdmitsAccount reports whether mapAccounts lets a whole account sign in.
+func (d *Document) AdmitsAccount(id string) bool {
+	// Not through JSON, which reads an id with a leading zero as octal.
+	var accounts []string
+	_ = yaml.Unmarshal([]byte(d.data[accountsKey]), &accounts) // the authenticator keeps what parsed
+	return slices.Contains(accounts, id)
+}
+
+// Warnings describes text that does not do what its author probably meant.
+func (d *Document) Warnings() []string {
+	var warnings []string
+	for _, key := range slices.Sorted(maps.Keys(d.data)) {
+		for _, known := range []string{string(Roles), string(Users), accountsKey} {
+			if key != known && strings.EqualFold(key, known) {
+				warnings = append(warnings, fmt.Sprintf("the key %q is ignored: it must be spelt %s", key, known))
+			}
+		}
+	}
+	for _, name := range lists {
+		warnings = append(warnings, d.lists[name].warnings()...)
+	}
+	return warnings
+}
+
+// Size is the number of bytes of a ConfigMap's data that count towards MaxBytes.
+func Size(data map[string]string) int {
+	total := 0
+	for _, value := range data {
+		total += len(value)
+	}
+	return total
+}
