@@ -1,0 +1,128 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// How long an unbroken run of failures is tried again.
+const (
+	// Access granted moments ago takes some seconds to arrive.
+	deniedPatience = 20 * time.Second
+	outagePatience = 2 * time.Minute
+)
+
+// What a write to a ConfigMap can meet, besides a Passing error.
+var (
+	ErrConflict = errors.New("another writer came first")
+	ErrTooLarge = errors.New("it would pass Kubernetes' limit of 1 MiB")
+	ErrRefused  = errors.New("the cluster refused it")
+	ErrDenied   = errors.New("the provider has no access")
+)
+
+// Passing is a failure that may clear by itself. A write that meets one may have been stored.
+type Passing struct {
+	Err      error
+	Patience time.Duration
+}
+
+func (p *Passing) Error() string { return p.Err.Error() }
+func (p *Passing) Unwrap() error { return p.Err }
+
+// Sleep reports false if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+func isNotFound(err error) bool {
+	var notFound *types.ResourceNotFoundException
+	return errors.As(err, &notFound)
+}
+
+func (c *Cluster) awsError(err error) error {
+	var response *awshttp.ResponseError
+	fix := "A function in a VPC needs NAT, or VPC endpoints for EKS and STS"
+	if errors.As(err, &response) && response.HTTPStatusCode() != 0 {
+		fix = "Deploy again when AWS answers"
+		if response.HTTPStatusCode() == http.StatusForbidden {
+			fix = "Allow this call in the role's IAM policy and, for AssumeRoleArn, in that role's trust policy"
+		}
+	}
+	return fmt.Errorf("cluster %s: %w. %s", c.Name, err, fix)
+}
+
+// classify sorts a Kubernetes error by what the caller should do next.
+func (s *Session) classify(verb, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	step := fmt.Sprintf("%s/%s: %s", Namespace, name, verb)
+	var reply *apierrors.StatusError
+	if !errors.As(err, &reply) {
+		return &Passing{fmt.Errorf("%s: cluster %s cannot be reached (%w). %s", step, s.cluster.Name, err, s.networkFix()), outagePatience}
+	}
+	status := reply.ErrStatus
+	details := cmp.Or(status.Details, &metav1.StatusDetails{})
+	switch code := status.Code; {
+	case strings.Contains(status.Message, "denied the request"), strings.Contains(status.Message, "denied request"):
+		// Admission control picks its own status code.
+	case code == http.StatusUnauthorized, code == http.StatusForbidden && !strings.Contains(status.Message, "quota"):
+		s.token = "" // the API server remembers its verdict on a token
+		return &Passing{fmt.Errorf("%s: %w (%d: %w). %s", step, ErrDenied, code, err, s.accessFix(code)), deniedPatience}
+	case code == http.StatusRequestEntityTooLarge,
+		slices.ContainsFunc(details.Causes, func(c metav1.StatusCause) bool { return c.Type == metav1.CauseTypeTooLong }):
+		return fmt.Errorf("%s: %w. Remove what is no longer used", step, ErrTooLarge)
+	case code == http.StatusConflict, code == http.StatusNotFound, code == http.StatusUnprocessableEntity && details.Name == "":
+		// A failed JSON Patch test is a 422 that names no object.
+		return fmt.Errorf("%s: %w", step, ErrConflict)
+	case code == http.StatusTooManyRequests, code == http.StatusRequestTimeout, code >= http.StatusInternalServerError:
+		return &Passing{fmt.Errorf("%s: the API server answers %d (%w). Deploy again when it is healthy", step, code, err), outagePatience}
+	}
+	return fmt.Errorf("%s: %w: %w", step, ErrRefused, err)
+}
+
+func (s *Session) networkFix() string {
+	network := s.network
+	switch {
+	case network.EndpointPrivateAccess && !network.EndpointPublicAccess:
+		return fmt.Sprintf("Its endpoint is private: set the provider's SubnetIds in %s, and SecurityGroupIds that %s admits on port 443",
+			aws.ToString(network.VpcId), aws.ToString(network.ClusterSecurityGroupId))
+	case len(network.PublicAccessCidrs) > 0 && !slices.Contains(network.PublicAccessCidrs, "0.0.0.0/0"):
+		return "Its public endpoint admits only some addresses: set the provider's SubnetIds and SecurityGroupIds, so that it comes from one"
+	default:
+		return "If the provider has SubnetIds, check their route to the endpoint and the security groups"
+	}
+}
+
+// accessFix gives the command that grants access. Only an IAM path can hold characters that need quoting.
+func (s *Session) accessFix(code int32) string {
+	const rbac = "kubectl apply -f deploy/rbac.yaml"
+	name, role := s.cluster.Name, s.cluster.Identity()
+	switch {
+	case code == http.StatusForbidden:
+		return fmt.Sprintf("%s signs in, but needs the group cfn-aws-auth and its rights. As a cluster admin, run: %s", role.MappedARN(), rbac)
+	case s.HasAccessEntries || s.IgnoresAWSAuth:
+		return fmt.Sprintf("Deploy the provider with CreateAccessEntry=true, or run: aws eks create-access-entry --region %s --cluster-name %s "+
+			"--principal-arn '%s' --kubernetes-groups cfn-aws-auth && %s", s.cluster.Region, name, strings.ReplaceAll(role.String(), "'", `'\''`), rbac)
+	default:
+		return fmt.Sprintf("Set the provider's AssumeRoleArn to the cluster's creator or, as a cluster admin, run: eksctl create iamidentitymapping "+
+			"--region %s --cluster %s --arn %s --username cfn-aws-auth --group cfn-aws-auth && %s", s.cluster.Region, name, role.MappedARN(), rbac)
+	}
+}
