@@ -1,0 +1,29 @@
+// Command mapping is the Lambda function behind Custom::AwsAuthMapping.
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+
+	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/smithy-go/logging"
+	"k8s.io/klog/v2"
+
+	"cfn-aws-auth/internal/cluster"
+	"cfn-aws-auth/internal/provider"
+)
+
+func main() {
+	log := provider.NewLogger(os.Stdout)
+	// Every line is JSON, and each failure is reported once, by us.
+	slog.SetDefault(log)
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
+
+	settings := provider.ReadSettings(os.Getenv)
+	awsConfig, err := config.LoadDefaultConfig(context.Background(), config.WithLogger(logging.Nop{}))
+	settings.Err = errors.Join(settings.Err, err)
+	lambda.Start(provider.New(settings, cluster.New(awsConfig, settings.Cluster), log))
+}

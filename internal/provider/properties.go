@@ -1,0 +1,160 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"cfn-aws-auth/internal/mapping"
+)
+
+const (
+	maxGroups   = 100
+	maxProblems = 8
+)
+
+var (
+	propertyNames = []string{"ClusterName", "PrincipalArn", "Type", "Username", "KubernetesGroups", "Adopt", "Triggers"}
+	// CloudFormation passes these on with the rest.
+	serviceNames = []string{"ServiceToken", "ServiceTimeout"}
+	// otherNames are what aws-auth and other tools call our properties, in lower case.
+	otherNames = map[string]string{
+		"rolearn": "PrincipalArn", "userarn": "PrincipalArn", "arn": "PrincipalArn", "principal": "PrincipalArn", "role": "PrincipalArn",
+		"groups": "KubernetesGroups", "group": "KubernetesGroups", "cluster": "ClusterName", "user": "Username", "nodetype": "Type",
+	}
+)
+
+// properties reads a resource's properties, and gathers what is wrong with them.
+type properties struct {
+	values   map[string]any
+	problems []string
+}
+
+// ParseClaim validates a resource's properties. The error names every property at fault, with the fix.
+func ParseClaim(values map[string]any, clusterName string) (mapping.Claim, error) {
+	p := properties{values: values}
+	p.checkNames()
+	if name, ok := p.required("ClusterName", "the cluster's name"); ok && name != clusterName {
+		p.fail("ClusterName", "this provider serves the cluster %q, not %.120q. Give that name, or use the other cluster's provider", clusterName, name)
+	}
+	claim := mapping.Claim{Principal: p.principal(), Type: p.nodeType(), Username: p.username(), Groups: p.groups(), Adopt: p.adopt()}
+	if stated := claim.Type.Username(); stated != "" {
+		if claim.Username != "" && claim.Username != stated {
+			p.fail("Username", "Type %s states the username %s. Leave Username out", claim.Type, stated)
+		}
+		if claim.Principal.Kind == "user" {
+			p.fail("Type", "%s is for roles, and PrincipalArn is a user. Give the nodes' role, or leave Type out", claim.Type)
+		}
+		claim.Username = ""
+	}
+	if len(p.problems) > 0 {
+		return claim, errors.New(strings.Join(p.problems[:min(len(p.problems), maxProblems)], "; "))
+	}
+	return claim, nil
+}
+
+func (p *properties) fail(name, format string, args ...any) {
+	p.problems = append(p.problems, name+": "+fmt.Sprintf(format, args...))
+}
+
+func (p *properties) checkNames() {
+	for _, name := range slices.Sorted(maps.Keys(p.values)) {
+		if slices.Contains(propertyNames, name) || slices.Contains(serviceNames, name) {
+			continue
+		}
+		fix := "The properties are " + strings.Join(propertyNames, ", ")
+		if i := slices.IndexFunc(propertyNames, func(known string) bool { return strings.EqualFold(known, name) }); i >= 0 {
+			fix = "Use " + propertyNames[i]
+		} else if meant, ok := otherNames[strings.ToLower(name)]; ok {
+			fix = "Use " + meant
+		}
+		p.fail(fmt.Sprintf("%.60s", name), "no such property. %s", fix)
+	}
+}
+
+// text trims the white space that Fn::Split and YAML's block strings leave around a value.
+func (p *properties) text(name string) (string, bool) {
+	value, ok := p.values[name].(string)
+	if !ok && p.values[name] != nil {
+		p.fail(name, `must be one string. In YAML, put quotes around a value that starts with {{, as in "{{SessionName}}"`)
+		return "", false
+	}
+	return strings.TrimSpace(value), true
+}
+
+func (p *properties) required(name, what string) (string, bool) {
+	value, ok := p.text(name)
+	if ok && value == "" {
+		p.fail(name, "is required, and is missing or empty. Give %s", what)
+	}
+	return value, value != ""
+}
+
+func (p *properties) principal() mapping.Principal {
+	text, ok := p.required("PrincipalArn", "the ARN of an IAM role or user")
+	if !ok {
+		return mapping.Principal{}
+	}
+	principal, err := mapping.ParsePrincipal(text)
+	if err != nil {
+		p.fail("PrincipalArn", "%v", err)
+	}
+	return principal
+}
+
+func (p *properties) nodeType() mapping.Type {
+	name, _ := p.text("Type")
+	t, known := mapping.ParseType(name)
+	if !known {
+		p.fail("Type", "%.60q is unknown. Use STANDARD, %s, %s, %s or %s",
+			name, mapping.EC2Linux, mapping.EC2Windows, mapping.FargateLinux, mapping.HybridLinux)
+	}
+	return t
+}
+
+func (p *properties) username() string {
+	username, _ := p.text("Username")
+	if err := mapping.CheckText(username); err != nil {
+		p.fail("Username", "%v", err)
+	}
+	return username
+}
+
+func (p *properties) groups() []string {
+	const name = "KubernetesGroups"
+	items, ok := p.values[name].([]any)
+	switch {
+	case !ok && p.values[name] != nil:
+		p.fail(name, "must be a list, as in [team:readers]")
+	case len(items) > maxGroups:
+		p.fail(name, "has %d groups. The limit is %d", len(items), maxGroups)
+		return nil
+	case len(items) == 1 && items[0] == "":
+		return nil // what an empty CommaDelimitedList parameter becomes
+	}
+	var groups []string
+	for i, item := range items {
+		group, _ := item.(string)
+		group = strings.TrimSpace(group)
+		if err := mapping.CheckText(group); err != nil {
+			p.fail(name, "item %d %v", i+1, err)
+		} else if group == "" {
+			p.fail(name, "item %d is empty or not a string. Remove it, or put quotes around it", i+1)
+		} else if !slices.Contains(groups, group) {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+func (p *properties) adopt() bool {
+	switch value := strings.ToLower(strings.TrimSpace(fmt.Sprint(p.values["Adopt"]))); {
+	case value == "true":
+		return true
+	case value != "false" && value != "" && p.values["Adopt"] != nil:
+		p.fail("Adopt", "must be true or false, not %.60q", value)
+	}
+	return false
+}

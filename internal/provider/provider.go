@@ -1,0 +1,115 @@
+// Package provider speaks CloudFormation's custom resource protocol, and runs the scheduled drift check.
+package provider
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/aws/aws-lambda-go/cfn"
+	"github.com/aws/aws-lambda-go/lambdacontext"
+
+	"cfn-aws-auth/internal/cluster"
+	"cfn-aws-auth/internal/reconcile"
+)
+
+const (
+	// maxEventBytes is above what CloudFormation can send.
+	maxEventBytes = 2 << 20
+	// maxReserve is the end of an invocation that is kept for undoing and answering.
+	maxReserve = 20 * time.Second
+	// maxInvocation is Lambda's own limit.
+	maxInvocation = 15 * time.Minute
+)
+
+// Provider handles the function's invocations.
+type Provider struct {
+	settings Settings
+	cluster  *cluster.Cluster
+	log      *slog.Logger
+	cache    reconcile.Cache
+}
+
+// New makes no call.
+func New(settings Settings, c *cluster.Cluster, log *slog.Logger) *Provider {
+	return &Provider{settings: settings, cluster: c, log: log.With("cluster", settings.Cluster.Name)}
+}
+
+// Invoke implements lambda.Handler. It fails only if an answer could not be sent, which makes Lambda deliver the event again.
+func (p *Provider) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, maxInvocation)
+	defer cancel()
+	log := p.log
+	if invocation, ok := lambdacontext.FromContext(ctx); ok {
+		log = log.With("requestId", invocation.AwsRequestID)
+	}
+	var event struct {
+		cfn.Event
+		DetailType string `json:"detail-type"`
+	}
+	err := fmt.Errorf("the event is over %d bytes", maxEventBytes)
+	if len(payload) <= maxEventBytes {
+		err = json.Unmarshal(payload, &event)
+	}
+	switch {
+	case event.RequestType != "":
+		return nil, p.serve(ctx, log, event.Event, err)
+	case event.DetailType == "Scheduled Event":
+		p.checkDrift(ctx, log)
+	default:
+		p.ignore(log, errors.Join(errors.New("it is neither a CloudFormation request nor a Scheduled Event"), err))
+	}
+	return nil, nil
+}
+
+func (p *Provider) ignore(log *slog.Logger, reason error) {
+	log.Error("event ignored", append([]any{"reason", reason.Error()}, p.metrics(count{failedRequests, 1})...)...)
+}
+
+// guarded runs work so that it ends, panics included, while there is still time to answer.
+// The work's context ends at two thirds of the time or less, and grace more is left for undoing.
+func guarded[T any](ctx context.Context, log *slog.Logger, work func(ctx context.Context, grace time.Duration) (T, error)) (T, error) {
+	deadline, _ := ctx.Deadline()
+	reserve := min(maxReserve, time.Until(deadline)/3)
+	ctx, cancel := context.WithDeadline(ctx, deadline.Add(-reserve))
+	defer cancel()
+
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		var o outcome
+		defer func() {
+			if cause := recover(); cause != nil {
+				log.Warn("panic", "stackTrace", string(debug.Stack()))
+				o.err = fmt.Errorf("the provider hit a bug (%v). Its log has the stack trace; please report it", cause)
+			}
+			done <- o
+		}()
+		o.value, o.err = work(ctx, reserve*2/5)
+	}()
+	select {
+	case o := <-done:
+		return o.value, o.err
+	case <-time.After(time.Until(deadline) - reserve/2):
+		var nothing T
+		return nothing, errors.New("the provider ran out of time. Deploy again, and look in its log if this repeats")
+	}
+}
+
+func (p *Provider) reconciler(d cluster.Description, grace time.Duration) (*reconcile.Reconciler, error) {
+	session, err := p.cluster.Connect(d)
+	if err != nil {
+		return nil, err
+	}
+	return &reconcile.Reconciler{
+		Store: session, Limits: p.settings.limits(d), ManagedCompute: p.cluster.ManagedCompute,
+		Cache: &p.cache, Sleep: cluster.Sleep, UndoGrace: grace,
+	}, nil
+}
