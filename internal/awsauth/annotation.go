@@ -25,7 +25,7 @@ func readBlanks(value string) blanks {
 	_ = json.Unmarshal([]byte(value), &a) // without it, an emptied list is just left blank
 	result := blanks{}
 	for _, name := range lists {
-		if text, ok := a.Blanks[name]; ok && (text == nil || isPlaceholder(*text)) {
+		if text, ok := a.Blanks[name]; ok && (text == nil || newList(name, *text).isBlank()) {
 			result[name] = text
 		}
 	}
@@ -37,6 +37,34 @@ func readBlanks(value string) blanks {
 func (d *Document) AnnotationValue(id string) string {
 	value, _ := json.Marshal(annotation{ID: id, Blanks: d.blanks}) // strings always encode
 	return string(value)
+}
+
+// restores reports whether text is all that is left of a remembered blank.
+func (b blanks) restores(name List, text string) bool {
+	blank, remembered := b[name]
+	if blank == nil {
+		return remembered && text == ""
+	}
+	return text == newList(name, *blank).cleared()
+}
+
+// isBlank reports a list whose way of saying "nothing" makes way for an entry, and is remembered.
+func (l *list) isBlank() bool {
+	return len(l.text) <= maxBlankBytes && (l.text == "" || l.cleared() != l.text)
+}
+
+// cleared returns the text without its placeholder or null. Comments and markers around a null stay.
+func (l *list) cleared() string {
+	if isPlaceholder(l.text) {
+		return ""
+	}
+	if items, err := l.read(); err != nil || len(items) > 0 {
+		return l.text
+	}
+	if o, err := l.outline(); err == nil && o.root.kind == scalar && !o.ignoresText(source(l.text)) {
+		return l.text[:o.root.start] + l.text[o.root.end:]
+	}
+	return l.text
 }
 
 // isPlaceholder reports text that is one of the usual spellings of an empty list, and no more.

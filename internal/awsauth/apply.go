@@ -71,6 +71,9 @@ func (d *Document) Apply(changes []Change) (*Document, error) {
 				return nil, ErrFull
 			}
 			err = verify(d.lists[name], next.lists[name], byList[name])
+			if o, _ := d.lists[name].outline(); err != nil && o.openScalar {
+				err = fmt.Errorf("%s ends in a block scalar with no final line break, which another line would add to it", name)
+			}
 		}
 		if err != nil {
 			return nil, fmt.Errorf("aws-auth cannot be edited safely: %w. "+
@@ -87,16 +90,17 @@ func (d *Document) Apply(changes []Change) (*Document, error) {
 func (d *Document) setText(name List, text string) {
 	key := string(name)
 	old, present := d.data[key]
-	blank, remembered := d.blanks[name]
+	if text == old {
+		return
+	}
 	d.data[key] = text
 	switch {
-	case text == old:
-		return
 	case !present:
 		d.blanks[name] = nil
-	case isPlaceholder(old) && len(old) <= maxBlankBytes:
+	case d.lists[name].isBlank():
 		d.blanks[name] = &old
-	case text == "" && remembered:
+	case d.blanks.restores(name, text):
+		blank := d.blanks[name]
 		delete(d.blanks, name)
 		if delete(d.data, key); blank != nil {
 			d.data[key] = *blank
@@ -108,8 +112,8 @@ func (d *Document) setText(name List, text string) {
 func (d *Document) editList(name List, changes []Change) (string, error) {
 	l := d.lists[name]
 	items, _ := l.read()
-	if isPlaceholder(l.text) {
-		l = newList(name, "")
+	if cleared := l.cleared(); cleared != l.text {
+		l = newList(name, cleared)
 	}
 	text := source(l.text)
 	o, err := l.outline()
@@ -137,16 +141,21 @@ func (d *Document) editList(name List, changes []Change) (string, error) {
 			edits.replace[c.Entry.Index] = edited
 		}
 	}
-	if !o.root.isFlow() && o.rest == len(text) {
-		// New entries go below closing comments, which belong to what is above them.
-		return edits.applyBlock(text, o.root, text.breakBefore(len(text))), nil
+	result := edits.applyList(text, o)
+	if len(items) > 0 && len(edits.drop) == len(items) && len(edits.add) == 0 && !d.blanks.restores(name, result) {
+		// Without its entries, a list may need brackets to keep the text around it as it was read.
+		if left, err := readItems(name, result); err != nil || len(left) > 0 {
+			edits.replace[0] = "[]"
+			result = edits.applyList(text, o)
+		}
 	}
-	return edits.apply(text, o.root), nil
+	return result, nil
 }
 
 // rewrite edits an entry's source, starting from c.Original if our own edits explain the difference.
 func rewrite(current string, c Change, newline string) (string, error) {
-	if items, err := readItems(c.Entry.List, c.Original); err == nil && len(items) == 1 {
+	// A block scalar includes the line break that follows the entry.
+	if items, err := readItems(c.Entry.List, c.Original+newline); err == nil && len(items) == 1 {
 		original := decodeEntry(c.Entry.List, 0, items[0])
 		ours := Change{Username: c.Entry.Username, Groups: c.Entry.Groups, Vouch: true}
 		if replayed, err := editEntry(c.Original, original, ours, newline); err == nil && replayed == current {

@@ -71,8 +71,10 @@ func (d *Document) Find(arn string) []Entry {
 	var found []Entry
 	for _, name := range lists {
 		index := d.lists[name].index()
-		for _, i := range index.byARN[strings.ToLower(arn)] {
-			found = append(found, index.entries[i])
+		for _, i := range index.byARN[foldCase(arn)] {
+			if strings.EqualFold(index.entries[i].ARN, arn) {
+				found = append(found, index.entries[i])
+			}
 		}
 	}
 	return found

@@ -53,15 +53,42 @@ func (e *entryEditor) locate(field string) (fields node, index int, ok bool) {
 	if fields.kind != blockMap && fields.kind != flowMap {
 		e.err = errors.New("it is not written out as a mapping")
 	}
-	for i, it := range fields.items {
-		if strings.EqualFold(strings.Trim(string(e.text[it.keyStart:it.keyEnd]), `"'`), field) {
-			if index >= 0 {
-				e.err = fmt.Errorf("it has %s twice", field)
-			}
+	// The proper spelling wins over any other, and of a repeated key the last.
+	matches := e.matches(fields, field)
+	for _, i := range matches {
+		if e.key(fields.items[i]) == field || len(matches) == 1 {
 			index = i
 		}
 	}
+	if index < 0 && len(matches) > 1 {
+		e.err = fmt.Errorf("it has %s twice", field)
+	}
 	return fields, index, e.err == nil
+}
+
+func (e *entryEditor) key(it item) string {
+	return strings.Trim(string(e.text[it.keyStart:it.keyEnd]), `"'`)
+}
+
+// matches returns the indexes of a field in any spelling.
+func (e *entryEditor) matches(fields node, field string) []int {
+	var indexes []int
+	for i, it := range fields.items {
+		if strings.EqualFold(e.key(it), field) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// clear removes a field, or gives it the empty value where a repeat of it would take effect.
+func (e *entryEditor) clear(fields node, i int, empty string) {
+	it := fields.items[i]
+	if len(e.matches(fields, e.key(it))) == 1 {
+		e.splice(fields, splice{drop: map[int]bool{i: true}})
+		return
+	}
+	e.splice(fields, splice{replace: map[int]string{i: string(e.text[it.keyStart:it.keyEnd]) + ": " + empty}})
 }
 
 func (e *entryEditor) splice(n node, edits splice) {
@@ -97,7 +124,7 @@ func (e *entryEditor) setUsername(from, to string) {
 	case from == "" && !e.isEmpty(fields.items[i].value):
 		e.err = errors.New("its username is not text, and needs quotes")
 	case to == "":
-		e.splice(fields, splice{drop: map[int]bool{i: true}})
+		e.clear(fields, i, `""`)
 	default:
 		e.replace(fields.items[i].value, renderText(to, fields.isFlow()))
 	}
@@ -120,7 +147,7 @@ func (e *entryEditor) setGroups(from, to []string) {
 	case e.isAlias(value):
 		e.err = errors.New("its groups are an alias of another entry's")
 	case len(to) == 0:
-		e.splice(fields, splice{drop: map[int]bool{i: true}})
+		e.clear(fields, i, "[]")
 	case value.kind == blockList || value.kind == flowList:
 		e.spliceGroups(value, from, to)
 	case !e.isEmpty(value):

@@ -25,12 +25,15 @@ type Entry struct {
 func (e Entry) String() string { return fmt.Sprintf("%s entry %d", e.List, e.Index+1) }
 
 // Miscased reports a field spelt like roleARN, which upstream accepts and EKS is said to ignore.
+// It does no harm beside the proper spelling, which wins in both.
 func (e Entry) Miscased() bool {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(e.raw, &fields) // an item that is no mapping has no fields
 	for key := range fields {
 		if field := e.List.standardField(key); field != "" && field != key {
-			return true
+			if proper, ok := fields[field]; !ok || string(proper) == "null" {
+				return true
+			}
 		}
 	}
 	return false
@@ -60,6 +63,9 @@ type entryIndex struct {
 	byARN   map[string][]int
 }
 
+// foldCase gives one key to all that strings.EqualFold, which the authenticator uses, may match.
+func foldCase(arn string) string { return strings.ToLower(strings.ToUpper(arn)) }
+
 func newList(name List, text string) *list {
 	l := &list{name: name, text: text}
 	l.read = sync.OnceValues(func() ([]json.RawMessage, error) { return readItems(name, text) })
@@ -70,7 +76,7 @@ func newList(name List, text string) *list {
 		for i, item := range items {
 			entry := decodeEntry(name, i, item)
 			index.entries[i] = entry
-			if key := strings.ToLower(entry.ARN); key != "" {
+			if key := foldCase(entry.ARN); key != "" {
 				index.byARN[key] = append(index.byARN[key], i)
 			}
 		}
@@ -99,14 +105,25 @@ func readItems(name List, text string) ([]json.RawMessage, error) {
 // explain adds the line to the one common error that the parser gives without a position.
 func explain(text string, err error) string {
 	if strings.Contains(err.Error(), "invalid map key") {
-		for i, line := range strings.Split(text, "\n") {
-			bare := strings.Contains(line, ": {{") || strings.Contains(line, "- {{")
-			if bare && !strings.HasPrefix(strings.TrimSpace(line), "#") {
-				return fmt.Sprintf("line %d: a value that starts with {{ needs quotes", i+1)
-			}
+		o, _ := scan(text) // the syntax is sound: {{x}} is a mapping whose key is a mapping
+		if p := bareTemplate(text, o.root); p >= 0 {
+			return fmt.Sprintf("line %d: a value that starts with {{ needs quotes", source(text).line(p))
 		}
 	}
 	return fmt.Sprintf("%.300s", err.Error())
+}
+
+// bareTemplate returns the position of the first unquoted {{ that starts a value, or -1.
+func bareTemplate(text string, n node) int {
+	if n.kind == flowMap && strings.HasPrefix(text[n.start:], "{{") {
+		return n.start
+	}
+	for _, it := range n.items {
+		if p := bareTemplate(text, it.value); p >= 0 {
+			return p
+		}
+	}
+	return -1
 }
 
 func decodeEntry(name List, i int, item json.RawMessage) Entry {
@@ -153,8 +170,8 @@ func (l *list) warnings() []string {
 	if isPlaceholder(l.text) {
 		return warnings
 	}
-	if o, err := l.outline(); err == nil && o.rest < len(l.text) {
-		line := strings.Count(l.text[:o.rest], "\n") + 1
+	if o, err := l.outline(); err == nil && o.ignoresText(source(l.text)) {
+		line := source(l.text).line(o.rest)
 		warnings = append(warnings, fmt.Sprintf("%s is ignored from line %d on, where the list has already ended", l.name, line))
 	}
 	return warnings

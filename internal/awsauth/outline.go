@@ -37,12 +37,24 @@ type item struct {
 type outline struct {
 	root node
 	rest int // where text that the parser ignores begins, or the length of the text
+	// openScalar means that the text ends within a block scalar that would keep a final line break.
+	openScalar bool
+}
+
+// ignoresText reports whether more than document markers and comments follow the root.
+func (o outline) ignoresText(s source) bool {
+	p := o.rest
+	for s.isDocumentMarker(p) {
+		p = s.skipTrivia(p + len("---"))
+	}
+	return p < len(s)
 }
 
 type scanner struct {
 	source
-	depth int
-	err   error
+	depth      int
+	openScalar bool
+	err        error
 }
 
 // scan outlines text that the authenticator's parser has accepted.
@@ -57,12 +69,12 @@ func scan(text string) (outline, error) {
 		start = p + len("---")
 	}
 	root := s.block(start, -1, false)
-	return outline{root: root, rest: s.skipTrivia(root.end)}, s.err
+	return outline{root: root, rest: s.skipTrivia(root.end), openScalar: s.openScalar}, s.err
 }
 
 func (s *scanner) fail(p int, problem string) node {
 	if s.err == nil {
-		s.err = fmt.Errorf("line %d %s", strings.Count(string(s.source[:p]), "\n")+1, problem)
+		s.err = fmt.Errorf("line %d %s", s.line(p), problem)
 	}
 	return node{start: len(s.source), end: len(s.source)}
 }
@@ -93,7 +105,9 @@ func (s *scanner) block(pos, parent int, inMap bool) node {
 	case c == '[' || c == '{' || c == '"' || c == '\'':
 		return s.flow(p)
 	case c == '|' || c == '>':
-		return node{start: p, end: s.blockScalarEnd(p, parent)}
+		end := s.blockScalarEnd(p, parent)
+		s.openScalar = end == len(s.source) && !strings.Contains(string(s.source[p:s.wordEnd(p)]), "-")
+		return node{start: p, end: end}
 	default:
 		return node{start: p, end: s.foldedPlainEnd(p, parent)}
 	}

@@ -54,6 +54,9 @@ func (s source) newline() string {
 	return "\n"
 }
 
+// line counts from 1.
+func (s source) line(p int) int { return strings.Count(string(s[:p]), "\n") + 1 }
+
 func (s source) column(p int) int { return p - s.lineStart(p) }
 
 func (s source) isIndicator(p int, c byte) bool { return s.at(p) == c && isBlank(s.at(p+1)) }

@@ -20,6 +20,14 @@ func (e splice) apply(s source, n node) string {
 	return e.applyBlock(s, n, s.lineEnd(n.end))
 }
 
+// applyList edits the list of entries. New ones go below closing comments, which belong to what is above them.
+func (e splice) applyList(s source, o outline) string {
+	if !o.root.isFlow() && o.rest == len(s) {
+		return e.applyBlock(s, o.root, s.breakBefore(len(s)))
+	}
+	return e.apply(s, o.root)
+}
+
 // applyBlock adds items at addAt, the end of a line. Each line brings the break before it,
 // so that text without a final newline stays without one.
 func (e splice) applyBlock(s source, n node, addAt int) string {
@@ -38,7 +46,11 @@ func (e splice) applyBlock(s source, n node, addAt int) string {
 			out.WriteString(replacement)
 		case !e.drop[i]:
 		case s.skipSpaces(start) < it.start && i+1 < len(n.items):
-			cut(it.start, n.items[i+1].start) // the item shares its line with the parent's dash
+			// The item shares its line with the parent's dash. The next moves up, unless a comment is between.
+			if next := n.items[i+1].start; s.skipBlanks(end) == next {
+				end = next
+			}
+			cut(it.start, end)
 		case start == top:
 			top = s.breakAfter(end)
 			cut(start, top)
@@ -56,7 +68,7 @@ func (e splice) applyBlock(s source, n node, addAt int) string {
 			out.WriteString(strings.Repeat(" ", n.indent) + line)
 		}
 	}
-	if len(e.add) > 0 && nothingAbove && copied == len(s) {
+	if len(e.add) > 0 && nothingAbove {
 		out.WriteString(e.newline)
 	}
 	out.WriteString(string(s[copied:]))
