@@ -1,0 +1,102 @@
+STACK ?= cfn-aws-auth
+# Outside the repository, so that every clone shares them.
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cfn-aws-auth
+LAMBDA_ARCH ?= arm64
+DIST ?= dist
+
+KUBERNETES_VERSION := 1.34
+ENVTEST_VERSION := v0.25.3
+GOLANGCI_VERSION := 2.12.2
+CFN_LINT_VERSION := 1.47.1
+
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath -buildvcs=false
+export AWS_EC2_METADATA_DISABLED := true
+
+MICROMAMBA := $(shell command -v micromamba)
+CONDA_CREATE = micromamba create --yes --quiet --override-channels --channel conda-forge --prefix $(@D) >&2
+SERVERS := $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)
+LINTER := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
+CFN_LINT := $(TOOLS)/cfn-lint-$(CFN_LINT_VERSION)
+
+.PHONY: demo test lint fuzz bench deploy logs package servers cdk build-MappingFunction
+
+# The sandbox gets its servers from "make servers".
+demo:
+	@go run ./internal/sandbox/demo -aws-auth "$$AWS_AUTH" -events "$$EVENTS"
+
+test: cdk
+	go test -count=1 -timeout 30m ./...
+	npm --prefix cdk test
+
+lint: cdk $(LINTER)/ready $(CFN_LINT)/ready
+	go vet ./...
+	$(LINTER)/bin/golangci-lint run ./...
+	$(CFN_LINT)/bin/python -c 'from cfnlint.runner import main; main()' template.yaml deploy/cross-account-role.yaml examples/*.yaml
+	npm --prefix cdk run lint
+
+fuzz:
+	go test ./internal/awsauth -run '^$$' -fuzz . -fuzztime $(or $(FUZZTIME),1m)
+
+bench:
+	@go run ./internal/sandbox/bench $(BENCH)
+
+# Each word of PARAMS is one override. set -f keeps the shell from expanding a *.
+deploy:
+	@test -n "$$CLUSTER" || { echo 'Name the cluster: make deploy CLUSTER=harbor' >&2; exit 2; }
+	sam build
+	set -f; sam deploy --stack-name "$(STACK)" --parameter-overrides "ClusterName=$$CLUSTER" $$PARAMS
+
+logs:
+	sam logs --stack-name "$(STACK)" --name MappingFunction --tail
+
+# SAM calls this target by name.
+build-MappingFunction:
+	GOOS=linux GOARCH=$(LAMBDA_ARCH) go build -tags lambda.norpc -ldflags '-s -w -buildid=' -o "$(ARTIFACTS_DIR)/bootstrap" ./functions/mapping
+
+package:
+	$(MAKE) build-MappingFunction ARTIFACTS_DIR="$(DIST)"
+	go run ./internal/release -arch $(LAMBDA_ARCH) -dir "$(DIST)"
+
+# tsc checks the source alone, as it builds.
+cdk: cdk/node_modules/.package-lock.json
+	npm --prefix cdk run --silent build
+
+cdk/node_modules/.package-lock.json: cdk/package-lock.json
+	npm --prefix cdk ci --no-audit --no-fund
+
+# Prints the folder that holds etcd, kube-apiserver and kubectl.
+ifdef KUBEBUILDER_ASSETS
+servers:
+	@echo "$$KUBEBUILDER_ASSETS"
+else ifdef MICROMAMBA
+servers: $(SERVERS)/ready
+	@echo "$(SERVERS)/bin"
+else
+servers:
+	@go run sigs.k8s.io/controller-runtime/tools/setup-envtest@$(ENVTEST_VERSION) use $(KUBERNETES_VERSION).x --bin-dir "$(TOOLS)/envtest" -p path
+endif
+
+$(SERVERS)/ready:
+	@echo 'Fetching etcd and kube-apiserver, once' >&2
+	@$(CONDA_CREATE) kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd
+	@touch $@
+
+ifdef MICROMAMBA
+$(LINTER)/ready:
+	$(CONDA_CREATE) golangci-lint=$(GOLANGCI_VERSION)
+	touch $@
+
+$(CFN_LINT)/ready:
+	$(CONDA_CREATE) cfn-lint=$(CFN_LINT_VERSION)
+	touch $@
+else
+$(LINTER)/ready:
+	GOBIN=$(@D)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+	touch $@
+
+$(CFN_LINT)/ready:
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet cfn-lint==$(CFN_LINT_VERSION)
+	touch $@
+endif
