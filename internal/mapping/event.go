@@ -51,8 +51,8 @@ func (p *planner) applyEvent(ev *Event) error {
 			p.deleteClaim(ev.Owner, ev.At)
 		}
 	case Undo:
-		if known && slot.Attempt == ev.Attempt {
-			p.undo(ev.Owner, ev.Previous)
+		if known {
+			return p.undo(ev, slot)
 		}
 	case Create, Update:
 		return p.putClaim(ev, slot, known)
@@ -92,7 +92,7 @@ func (p *planner) putClaim(ev *Event, slot Slot, known bool) error {
 		slot.At = ev.At
 	}
 	if !ourAttempt {
-		slot.Attempt = "" // we may answer SUCCESS, so another delivery of the event must not undo it
+		slot.Attempt, slot.Undone = "", nil // we may answer SUCCESS, so another delivery of the event must not undo it
 	}
 	p.record.Claims[ev.Owner] = slot
 	return nil
@@ -128,20 +128,6 @@ func (p *planner) purge(c Claim) {
 		}
 	}
 	p.record.Added = slices.DeleteFunc(p.record.Added, Added.isEmpty)
-}
-
-func (p *planner) undo(owner Owner, previous *Slot) {
-	switch {
-	case previous == nil:
-		delete(p.record.Claims, owner)
-	case previous.Deleted || p.checkOtherClaims(owner, previous.Claim) == nil:
-		restored := *previous
-		restored.Attempt = ""
-		p.setSlot(owner, restored)
-	default:
-		return // another resource has stated a username since; the rollback will name it
-	}
-	p.needsFence = true
 }
 
 func (p *planner) checkOtherClaims(owner Owner, c Claim) error {

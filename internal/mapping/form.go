@@ -81,8 +81,10 @@ func (f *form) plan(live *awsauth.Document) ([]awsauth.Change, *Access) {
 	if adopts {
 		f.added.adopt(entry, shadowed)
 	}
+	// Only the effective entry inherits an adopted username. On a duplicate it would later look like its author's.
+	fallback := f.defaultUsername
 	if d := f.added.Displaced; d != nil && !f.restoring && d.Username != "" && f.claimed.entry {
-		f.defaultUsername = d.Username
+		fallback = d.Username
 		f.keep = f.keep.plus(d.Username, nil)
 	}
 	if f.put.entry {
@@ -95,7 +97,7 @@ func (f *form) plan(live *awsauth.Document) ([]awsauth.Change, *Access) {
 
 	var changes []awsauth.Change
 	var result *Access
-	last := f.decide(entry, exists)
+	last := f.decide(entry, exists, fallback)
 	if last.Username != entry.Username && slices.Contains(f.keep.usernames, last.Username) {
 		f.added.addUsername(last.Username, shadowed)
 	}
@@ -121,8 +123,8 @@ func (f *form) plan(live *awsauth.Document) ([]awsauth.Change, *Access) {
 }
 
 // decide returns what the effective entry should become.
-func (f *form) decide(entry awsauth.Entry, exists bool) awsauth.Change {
-	c := f.retire(entry, f.own(), f.keep)
+func (f *form) decide(entry awsauth.Entry, exists bool, fallback string) awsauth.Change {
+	c := f.retire(entry, f.own(), f.keep, fallback)
 	if f.restoring {
 		c.Groups = append(c.Groups, without(f.added.Displaced.Groups, c.Groups)...)
 		c.Username = cmp.Or(f.theirs(), c.Username)
@@ -137,18 +139,18 @@ func (f *form) decide(entry awsauth.Entry, exists bool) awsauth.Change {
 	c.Vouch = f.put.entry || (f.keep.entry && !entry.Miscased())
 	if !exists {
 		c.Action, c.Entry = awsauth.Add, awsauth.Entry{List: f.added.principal().list(), ARN: f.added.ARN}
-		c.Username = cmp.Or(c.Username, f.defaultUsername)
+		c.Username = cmp.Or(c.Username, fallback)
 	}
 	return c
 }
 
-// retire takes out of an entry what is in own and not in keep.
-func (f *form) retire(e awsauth.Entry, own Added, keep grant) awsauth.Change {
+// retire takes out of an entry what is in own and not in keep. An entry of ours that loses its username gets fallback.
+func (f *form) retire(e awsauth.Entry, own Added, keep grant, fallback string) awsauth.Change {
 	c := awsauth.Change{Entry: e, Username: e.Username, Groups: without(e.Groups, without(own.Groups, keep.groups))}
 	ours := own.ownsUsername(e.Username)
 	if ours && !slices.Contains(keep.usernames, e.Username) {
 		if c.Username = ""; own.Entry {
-			c.Username = f.defaultUsername
+			c.Username = fallback
 		}
 		if !f.put.entry && strings.EqualFold(c.Username, e.Username) {
 			c.Username = e.Username
@@ -184,7 +186,7 @@ func (f *form) retireShadowed(shadowed []awsauth.Entry, covered bool) []awsauth.
 		if !covered {
 			spared[i] = own
 		}
-		c := f.retire(e, spared[i], f.claimed)
+		c := f.retire(e, spared[i], f.claimed, f.defaultUsername)
 		covered = covered || c.Action != awsauth.Remove
 		changes = append(changes, c)
 	}

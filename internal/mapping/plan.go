@@ -169,14 +169,15 @@ func (p *planner) settle(forms []*form) (retires bool) {
 	if p.needsFence || extends || (retires && record.Pending == "") {
 		record.Pending = p.Token
 	}
-	// What others write while a claim is being made may count as after it. For a repair it must not.
+	// What others write while a claim is being made may count as after it. For a repair it must not,
+	// nor may what the end of an earlier claim's Adopt gives back.
 	adopts := slices.ContainsFunc(forms, func(f *form) bool { return f.adopting })
-	p.out.Doubtful = p.out.Doubtful || (extends && (adopts || !p.out.Claimed))
+	p.out.Doubtful = p.out.Doubtful || (extends && (adopts || !p.out.Claimed || len(p.Record.Claims) > 0))
 
 	settled.Pending = ""
 	if ev := p.Event; ev != nil && ev.Op.Grants() {
 		slot := settled.Claims[ev.Owner]
-		slot.Attempt = ""
+		slot.Attempt, slot.Undone = "", nil
 		settled.Claims[ev.Owner] = slot
 	}
 	p.out.Record, p.out.Settled = record, settled

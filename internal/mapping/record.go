@@ -44,6 +44,8 @@ type Slot struct {
 	Deleted bool `json:"deleted,omitempty"`
 	// Attempt names the one invocation that may undo this claim.
 	Attempt string `json:"attempt,omitempty"`
+	// Undone holds the failed attempts that this slot has replaced, each with the slot that it replaced in turn.
+	Undone map[string]*Slot `json:"undone,omitempty"`
 	// StrayID is a physical id, not ours, that the resource had. Its clean-up Delete must not end the claim.
 	StrayID string `json:"strayId,omitempty"`
 }

@@ -65,7 +65,7 @@ type operation struct {
 
 // Apply makes an event take effect. A Create or Update that fails or panics is undone, as far as the cluster allows.
 func (r *Reconciler) Apply(ctx context.Context, event mapping.Event) (result Result, err error) {
-	event.Attempt = newToken()
+	event.Attempt = r.newToken()
 	op := &operation{Reconciler: r, event: event}
 	succeeded := false
 	defer func() {
@@ -204,8 +204,9 @@ func (op *operation) commit(ctx context.Context, b *batch, own *plan) error {
 	case refused && len(b.plans) > 1:
 		op.alone = true // the objection may be to a peer's entry
 		return errAgain
-	case (refused || errors.Is(err, cluster.ErrDenied)) && !op.event.Op.Grants() && !b.changesText():
-		// Nothing is left to remove, and a stalled write of ours would be turned away as well.
+	case (refused || errors.Is(err, cluster.ErrDenied)) && op.event.Op == mapping.Delete && op.old == nil && !b.changesText():
+		// The claim had ended already and nothing is left to remove, as in the rollback of a refused Create.
+		// For a claim that was live until now, only the fence can rule out a stalled write.
 		op.warn(fmt.Sprintf("the mapping is gone, but its record stays pending: %v", err))
 	default:
 		return err

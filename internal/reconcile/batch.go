@@ -32,7 +32,7 @@ type plan struct {
 func (r *Reconciler) input(s *snapshot, record mapping.Record) mapping.Input {
 	return mapping.Input{
 		Record: record, Live: s.live, Limits: r.Limits, Block: s.blocks[record.Principal.ID()].annotation,
-		Now: time.Now().UTC().Truncate(time.Second), Token: newToken(),
+		Now: time.Now().UTC().Truncate(time.Second), Token: r.newToken(),
 	}
 }
 
@@ -174,7 +174,7 @@ func (r *Reconciler) write(ctx context.Context, b *batch) error {
 	updated := *b.auth
 	updated.Data, updated.Annotations = b.next.Data(), map[string]string{}
 	maps.Copy(updated.Annotations, b.auth.Annotations)
-	updated.Annotations[awsauth.Annotation] = b.next.AnnotationValue(newToken())
+	updated.Annotations[awsauth.Annotation] = b.next.AnnotationValue(r.newToken())
 	if err := r.Store.Update(ctx, &updated); err != nil {
 		return err
 	}

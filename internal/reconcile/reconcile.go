@@ -47,6 +47,9 @@ type Reconciler struct {
 	// UndoGrace is how long after its context's deadline a failed Apply may go on undoing.
 	UndoGrace time.Duration
 
+	// tokens replaces the random source, so that a test can replay an invocation.
+	tokens func() string
+
 	managed    map[string][]mapping.Compute
 	managedErr error
 	askedEKS   bool
@@ -55,7 +58,12 @@ type Reconciler struct {
 // errAgain starts the next round without a pause.
 var errAgain = errors.New("aws-auth or the ledger has just changed")
 
-func newToken() string { return rand.Text()[:10] }
+func (r *Reconciler) newToken() string {
+	if r.tokens != nil {
+		return r.tokens()
+	}
+	return rand.Text()[:10]
+}
 
 // retry runs rounds until one has an answer, or ctx ends.
 func (r *Reconciler) retry(ctx context.Context, round func(context.Context) error) error {

@@ -1,0 +1,142 @@
+package reconcile
+
+import (
+	"fmt"
+
+	"cfn-aws-auth/internal/mapping"
+)
+
+const crashes = "and then crashes"
+
+func (x *explorer) moves(s state) []move {
+	var all []move
+	for i, a := range s.actors {
+		if a.step != nil {
+			all = append(all, x.movesOf(s, i)...)
+		}
+	}
+	return all
+}
+
+// movesOf lists what can become of an actor's next call. The first has no fault.
+func (x *explorer) movesOf(s state, i int) []move {
+	a := s.actors[i]
+	if a.step.edit != nil {
+		return []move{x.outsiderMove(s, i)}
+	}
+	if a.at == nil {
+		if x.beginnings[a.step] == nil {
+			x.beginnings[a.step] = x.begin(a.step)
+		}
+		a.at, s.past = x.beginnings[a.step], x.oracle.with(s.past, a.step, running)
+	}
+	c, done := a.at.call, s
+	target := &done.ledger
+	if c.name == AuthName {
+		target = &done.auth
+	}
+	next, err := c.on(*target, fmt.Sprint(a.step.name, "/", len(a.at.replies)))
+	wrote := next != *target
+	if wrote {
+		*target = x.intern(next)
+	}
+	got := reply{err: err}
+	if c.verb == "get" {
+		got.configMap = next
+	}
+	moves := x.deliver(done, i, a, got, "")
+	if s.faults == 0 {
+		return moves
+	}
+	s.faults, done.faults = s.faults-1, s.faults-1
+	if !wrote {
+		// To the others, a fault at a call that changes nothing is a fault after the write before it.
+		// Only a deadline makes the actor itself do something new.
+		if a.at.recorded && c.verb == "get" && c.name == AuthName {
+			moves = append(moves, x.deliver(s, i, a, reply{err: errNoTime}, "times out")...)
+		}
+		return moves
+	}
+	moves = append(moves, x.crash(done, i, a, got)...)
+	moves = append(moves, x.deliver(done, i, a, reply{err: errLostReply}, "is stored")...)
+	moves = append(moves, x.deliver(done, i, a, reply{err: errNoTime}, "is stored")...)
+	if c.verb != "create" {
+		moves = append(moves, x.deliver(s, i, a, reply{err: errAdmission}, "is refused")...)
+	}
+	return moves
+}
+
+func (x *explorer) outsiderMove(s state, i int) move {
+	a := s.actors[i]
+	s.actors[i] = actor{step: a.step.next}
+	if text := a.step.edit(roles(s.auth)); text == roles(s.auth) {
+		return move{state: s, from: a}
+	} else if text == "" {
+		s.auth = nil
+	} else {
+		s.auth = x.intern(withRoles(s.auth, text, a.step.name))
+	}
+	s.past = x.oracle.withEdit(s.past, a.step)
+	return move{state: s, from: a}
+}
+
+// deliver hands the actor a reply. A failed Create or Update may or may not be rolled back.
+func (x *explorer) deliver(s state, i int, a actor, got reply, fate string) []move {
+	p := x.after(a.at, got)
+	if p.call != nil {
+		s.actors[i] = actor{a.step, p}
+		return []move{{s, a, fate, p}}
+	}
+	s.past, s.actors[i] = x.oracle.with(s.past, a.step, statusOf(p)), actor{step: a.step.next}
+	if p.answer.unsettled && p.faulted {
+		past := *s.past
+		past.unsettled = true
+		s.past = x.oracle.intern(&past)
+	}
+	moves := []move{{s, a, fate, p}}
+	if p.answer.err != nil && a.step.event.Op.Grants() && !a.step.isRecovery {
+		s.actors[i].step = x.sequel(a.step.rollback())
+		moves = append(moves, move{s, a, fate, p})
+	}
+	return moves
+}
+
+// crash ends the actor with no further call. Then comes its retry, its rollback, or only a later drift check.
+func (x *explorer) crash(s state, i int, a actor, got reply) (moves []move) {
+	p, left := x.after(a.at, got), unknown
+	if a.step.event.Op == mapping.Delete && p.recorded {
+		left = owed
+	}
+	s.past = x.oracle.with(s.past, a.step, left)
+	retry := *a.step
+	retry.name += "-retry"
+	sequels := []*step{a.step.next, x.sequel(&retry)}
+	if a.step.event.Op.Grants() && !a.step.isRecovery {
+		sequels = append(sequels, x.sequel(a.step.rollback()))
+	}
+	for _, sequel := range sequels {
+		s.actors[i] = actor{step: sequel}
+		moves = append(moves, move{s, a, crashes, p})
+	}
+	return moves
+}
+
+func (x *explorer) sequel(s *step) *step {
+	if x.sequels[s.name] == nil {
+		x.sequels[s.name] = s
+	}
+	return x.sequels[s.name]
+}
+
+func statusOf(p *point) status {
+	switch op := p.step.event.Op; {
+	case p.answer.err == nil:
+		return succeeded
+	case op == mapping.Delete && p.recorded:
+		return owed
+	case op == mapping.Delete, p.answer.notUndone && p.faulted:
+		return unknown
+	default:
+		return failed
+	}
+}

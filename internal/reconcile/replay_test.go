@@ -1,0 +1,102 @@
+package reconcile
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"cfn-aws-auth/internal/awsauth"
+)
+
+// reply is the Store's answer to a call. ConfigMaps are interned, so equal replies compare equal.
+type reply struct {
+	configMap *corev1.ConfigMap
+	err       error
+}
+
+// point is an invocation that has had some replies. Real code cannot be forked, but it does the same
+// again on the same replies, so each point is computed once and shared by all schedules that reach it.
+type point struct {
+	step    *step
+	replies []reply
+	// call is what it asks next; nil once it has its answer.
+	call   *call
+	answer answer
+	// faulted and recorded say whether it has met a fault, and whether it has written to the ledger.
+	faulted, recorded bool
+	following         map[reply]*point
+	// paused is the real code waiting at call. The first reply takes it over; any other needs a replay.
+	paused *invocation
+}
+
+// invocation is the real code as a coroutine that stops at each Store call.
+type invocation struct {
+	resume func() (*call, bool)
+	got    reply
+	answer answer
+}
+
+var errTestOver = errors.New("the test is over")
+
+func (x *explorer) begin(s *step) *point {
+	var cache Cache
+	in, tokens := &invocation{}, 0
+	resume, stop := iter.Pull(func(yield func(*call) bool) {
+		r := newReconciler(func(c call) (*corev1.ConfigMap, error) {
+			if !yield(&c) {
+				return nil, errTestOver
+			}
+			if document := x.documents[in.got.configMap]; document != nil {
+				cache.Store(document) // spares parsing the same text in every replay
+			}
+			return in.got.configMap, in.got.err
+		}, &cache)
+		r.tokens = func() string { tokens++; return fmt.Sprint("#", s.name, ".", tokens) }
+		in.answer = s.run(r)
+	})
+	x.stops = append(x.stops, stop)
+	in.resume = resume
+	first, _ := resume()
+	return &point{step: s, call: first, paused: in, following: map[reply]*point{}}
+}
+
+func (x *explorer) after(p *point, got reply) *point {
+	if next := p.following[got]; next != nil {
+		return next
+	}
+	in := p.paused
+	if p.paused = nil; in == nil {
+		in = x.begin(p.step).paused
+		for _, in.got = range p.replies {
+			in.resume()
+		}
+	}
+	in.got = got
+	next := &point{
+		step: p.step, replies: append(slices.Clip(p.replies), got), paused: in, following: map[reply]*point{},
+		faulted:  p.faulted || got.err == errNoTime || got.err == errAdmission,
+		recorded: p.recorded || (p.call.verb == "swap" && got.err == nil),
+	}
+	next.call, _ = in.resume()
+	next.answer, p.following[got] = in.answer, next
+	return next
+}
+
+func (x *explorer) intern(configMap *corev1.ConfigMap) *corev1.ConfigMap {
+	if configMap == nil {
+		return nil
+	}
+	key := fmt.Sprint(configMap.Name, configMap.ResourceVersion, configMap.Annotations, configMap.Data)
+	if x.configMaps[key] == nil {
+		x.configMaps[key] = configMap
+		if configMap.Name == AuthName {
+			text := roles(configMap)
+			x.parsed[text] = awsauth.Read(configMap.Data, "", x.parsed[text])
+			x.documents[configMap] = x.parsed[text]
+		}
+	}
+	return x.configMaps[key]
+}
