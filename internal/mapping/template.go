@@ -25,7 +25,7 @@ func CheckText(text string) error {
 	if len(text) > MaxTextBytes {
 		return fmt.Errorf("is %d bytes long. The limit is %d", len(text), MaxTextBytes)
 	}
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
 		return fmt.Errorf("%q holds a line break or an invisible character. Remove it", text)
 	}
 	if masked := maskTemplates(text); strings.Contains(masked, "{{") || strings.Contains(masked, "}}") {

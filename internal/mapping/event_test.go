@@ -1,0 +1,88 @@
+package mapping
+
+import (
+	"errors"
+	"testing"
+	"time"
+)
+
+func TestATombstoneOutlivesEveryLateCreateAndThenGoes(t *testing.T) {
+	f := newFixture(t, "role/dev", "")
+	late := f.event(Create, "s|A", named("", "red"))
+	f.do(Delete, "s|A", Claim{})
+	f.in.Now = f.in.Now.Add(2 * time.Hour)
+	f.run(nil)
+	if err := f.plan(late).Refusal; !errors.Is(err, ErrSuperseded) {
+		t.Errorf("a late Create gets %v", err)
+	}
+	f.in.Now = f.in.Now.Add(time.Second)
+	if f.run(nil); f.stored != "" {
+		t.Errorf("the ledger still holds %s", f.stored)
+	}
+}
+
+func TestAPendingTombstoneDoesNotExpire(t *testing.T) {
+	f := newFixture(t, "role/dev", "")
+	f.do(Create, "s|A", named("", "red"))
+	f.stored = f.plan(f.event(Delete, "s|A", Claim{})).Record.Encode()
+	f.in.Now = f.in.Now.Add(3 * time.Hour)
+	if out := f.run(nil); !out.Settled.Claims["s|A"].Deleted {
+		t.Errorf("the tombstone went before its Delete was done: %s", f.stored)
+	}
+	f.want()
+}
+
+func TestTheCleanUpOfAStrayIDLeavesTheClaim(t *testing.T) {
+	f := newFixture(t, "role/dev", "")
+	moved, cleanUp := f.event(Update, "s|A", named("ours")), f.event(Delete, "s|A", Claim{})
+	moved.StrayID, cleanUp.StrayID = "old-id", "old-id"
+	f.run(moved)
+	f.run(cleanUp)
+	f.want("role/dev ours")
+	f.do(Delete, "s|A", Claim{})
+	f.want()
+}
+
+// begin stores an event's record and goes no further. It returns the event's Undo.
+func (f *fixture) begin(op Op, owner Owner, c Claim) *Event {
+	f.t.Helper()
+	event := f.event(op, owner, c)
+	out := f.plan(event)
+	wantError(f.t, out.Refusal, "")
+	f.stored, event.Op, event.Previous = out.Record.Encode(), Undo, out.Previous
+	return event
+}
+
+func TestOverlappingUpdatesThatAllFailLeaveTheFirstClaim(t *testing.T) {
+	for _, order := range [][]int{{0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}} {
+		f := newFixture(t, "role/dev", "")
+		f.do(Create, "s|A", named("ours", "red"))
+		var undos []*Event
+		for _, group := range []string{"one", "two", "three"} {
+			undos = append(undos, f.begin(Update, "s|A", named("ours", group)))
+		}
+		for _, i := range order {
+			f.run(undos[i])
+		}
+		f.want("role/dev ours red")
+	}
+}
+
+func TestAnUndoTakesTheGroupsBackEvenIfTheUsernameIsTaken(t *testing.T) {
+	f := newFixture(t, "role/dev", "")
+	f.do(Create, "s|A", named("first", "red"))
+	undo := f.begin(Update, "s|A", named("", "failed"))
+	f.do(Create, "s|B", named("second", "blue"))
+	f.run(undo)
+	f.want("role/dev second blue red")
+	f.wantRefusal(Update, "s|A", named("first", "red"), "B in stack s")
+}
+
+func TestAnUndoLeavesAClaimThatAnotherDeliveryHasAnswered(t *testing.T) {
+	f := newFixture(t, "role/dev", "")
+	undo := f.begin(Create, "s|A", named("ours", "red"))
+	again := *undo
+	again.Op, again.Attempt = Create, "another"
+	f.run(&again)
+	wantError(t, f.plan(undo).Refusal, "another delivery")
+}

@@ -1,0 +1,118 @@
+package mapping
+
+import (
+	"encoding/json"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// version1 is what ledgers in the field hold. Records may be added to the file, and never changed.
+func version1(t *testing.T) (records map[string]json.RawMessage) {
+	t.Helper()
+	text, err := os.ReadFile("testdata/records-v1.json")
+	if err == nil {
+		err = json.Unmarshal(text, &records)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return records
+}
+
+func TestVersion1RecordsOpenWhole(t *testing.T) {
+	for key, stored := range version1(t) {
+		record, err := Decode(key, string(stored))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var want, got any
+		if json.Unmarshal(stored, &want) != nil || json.Unmarshal([]byte(record.Encode()), &got) != nil {
+			t.Fatalf("%s does not encode as JSON", key)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s changes on its way through (-stored +encoded):\n%s", key, diff)
+		}
+	}
+}
+
+func TestVersion1RecordsUseEveryField(t *testing.T) {
+	used := map[string]bool{}
+	for key, stored := range version1(t) {
+		record, err := Decode(key, string(stored))
+		wantError(t, err, "")
+		noteFields(reflect.ValueOf(record), used)
+	}
+	for field, isUsed := range used {
+		if !isUsed {
+			t.Errorf("no record in the file sets %s", field)
+		}
+	}
+}
+
+func noteFields(v reflect.Value, used map[string]bool) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		noteFields(v.Elem(), used)
+	case reflect.Slice, reflect.Map:
+		for _, item := range v.Seq2() {
+			noteFields(item, used)
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if name := v.Type().Name() + "." + field.Name; field.IsExported() {
+				used[name] = used[name] || !value.IsZero()
+				noteFields(value, used)
+			}
+		}
+	}
+}
+
+func TestDecodeFillsInTheARNsThatEncodeLeavesOut(t *testing.T) {
+	p := principal(t, "role/eks/Nodes")
+	record := NewRecord(p)
+	record.Claims, record.Added = map[Owner]Slot{"s|A": {At: noon, Claim: Claim{Principal: p}}}, []Added{{ARN: p.MappedARN(), Entry: true}}
+	text := record.Encode()
+	if n := strings.Count(text, "arn:"); n != 1 {
+		t.Errorf("%s holds %d ARNs, want 1", text, n)
+	}
+	got, err := Decode(Key(p), text)
+	if diff := cmp.Diff(record, got); err != nil || diff != "" {
+		t.Errorf("%v (-encoded +decoded):\n%s", err, diff)
+	}
+}
+
+func TestARecordThatCannotBeTrustedIsRefused(t *testing.T) {
+	const dev = `"principal":"` + iam + `role/dev"`
+	for text, want := range map[string]string{
+		`{"v":1,` + dev + `}`:             "",
+		`{"v":2,` + dev + `}`:             "format version 2",
+		`{"v":2,"claims":["reshaped"]}`:   "format version 2",
+		`{` + dev + `}`:                   "format version 0",
+		`{"v":1,` + dev:                   "cannot be read",
+		`{"v":1,` + dev + `,"claims":[]}`: "cannot be read",
+
+		`{"v":1,"principal":"` + iam + `role/ops"}`:                          "another principal",
+		`{"v":1,` + dev + `,"claims":{"s|A":{"type":"MAINFRAME"}}}`:          "unknown type",
+		`{"v":1,` + dev + `,"claims":{"s|A":{"arn":"` + iam + `role/ops"}}}`: "another principal",
+		`{"v":1,` + dev + `,"added":[{"arn":"` + iam + `role/ops"}]}`:        "another principal",
+	} {
+		t.Run(text, func(t *testing.T) {
+			_, err := Decode(Key(principal(t, "role/dev")), text)
+			wantError(t, err, want)
+		})
+	}
+}
+
+func TestAKeyNamesOnePrincipalInEverySpelling(t *testing.T) {
+	key := func(resource string) string { return Key(principal(t, resource)) }
+	if key("role/a/DEV") != key("role/dev") || key("role/dev") == key("user/dev") || key("role/a+b") == key("role/a=b") {
+		t.Error("keys do not follow IAM's idea of the same principal")
+	}
+	if got := key("user/a+b=c,d@e"); strings.ContainsAny(got, "+=,@") {
+		t.Errorf("%q is no ConfigMap key", got)
+	}
+}
