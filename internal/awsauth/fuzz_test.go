@@ -16,6 +16,18 @@ func FuzzApply(f *testing.F) {
 	for _, text := range layouts {
 		f.Add(text, "{{SessionName}}", uint8(0))
 	}
+	// Legal, though nobody writes them. The editor may refuse these.
+	for _, text := range []string{
+		"- rolearn: a\r  groups:\r  - g\r",
+		"# x\u2028- rolearn: a\n- rolearn: b\u0085  groups: [g]\n",
+		"- rolearn: a\n  note: |+\n    x\n\n\n",
+		"[rolearn: a, {rolearn: b, groups}, {? rolearn : c}]",
+		"- {rolearn: a, groups: [g: h, [i], ~]}\n",
+		"- rolearn: a\n  groups: &g\n  username: !!str\n",
+		"&a\n", "!!null\n", "\ufeff", "\ufeff\ufeff- rolearn: a\n",
+	} {
+		f.Add(text, "value", uint8(0))
+	}
 	f.Fuzz(func(t *testing.T, text, value string, pick uint8) {
 		start := roles(text)
 		if warnings := start.Warnings(); start.Check(awsauth.Roles) != nil && len(warnings) == 0 {
