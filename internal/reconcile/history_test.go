@@ -39,7 +39,7 @@ type history struct {
 	blurred []string
 	// displaced is what Adopt may have put aside before an outsider's write. The end of Adopt brings it back.
 	displaced string
-	// unsettled means that an answer warned of a record left pending, which still counts old grants as ours.
+	// unsettled means that an answer warned of a record left pending, so that its operation is in flight until a drift check.
 	unsettled bool
 }
 

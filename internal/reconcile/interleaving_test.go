@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 )
 
-var deep = flag.Bool("deep", false, "put a fault at every call of every two-actor schedule, and run 20 times the seeded ones (minutes)")
+var deep = flag.Bool("deep", false, "put a fault at every call of every two-actor schedule, and run 20 times the seeded ones (minutes, and 2 GB)")
 
 var (
 	bystander  = "# kept by hand\n" + entryText("bystander", "guest", "guests")
@@ -41,7 +41,7 @@ func twoActorScenarios() []scenario {
 		{"two Creates state different usernames", bystander, hasLedger, each(create("A", 0, annRed), create("B", 0, bobBlue)), 0},
 		{"a Create is delivered twice", theirDev, hasLedger, each(create("A", 0, redView), create("A", 0, redView)), 0},
 		{"a Delete of the same second races its Create", bystander, nil, each(create("A", 0, red), remove("A", 0, "dev")), 0},
-		{"a Delete races its Create without aws-auth", "", hasLedger, each(create("A", 0, red), remove("A", 10, "dev")), 0},
+		{"a Delete races its Create without aws-auth", "", hasLedger, each(create("A", 0, red), remove("A", 10, "dev")), 1},
 		{"a Create takes over the group of a Delete", bystander, hasAnn, each(remove("A", 10, "dev"), create("B", 10, redBlue)), 0},
 		{"a Create wants the username that a Delete frees", bystander, hasAnn, each(remove("A", 10, "dev"), create("B", 10, bobBlue)), 1},
 		{"two Deletes share a group among duplicates", duplicated, []step{create("A", 0, red), create("B", 0, redView)},
@@ -52,7 +52,7 @@ func twoActorScenarios() []scenario {
 		{"two Updates tie", bystander, hasRed, each(update("A", 10, red, blue), update("A", 10, blue, annRed)), 0},
 		{"an Update races its Delete", theirDev, hasRed, each(update("A", 10, red, blue), remove("A", 10, "dev")), 0},
 		{"an Update frees a username that a Create wants", bystander, hasAnn,
-			each(update("A", 10, annRed, claim("dev", "", "green")), create("B", 10, bobBlue)), 0},
+			each(update("A", 10, annRed, claim("dev", "", "green")), create("B", 10, bobBlue)), 1},
 		{"two principals are created", bystander, hasLedger, each(create("A", 0, red), create("B", 0, opsGreen)), 0},
 		{"one principal goes as another comes", bystander, hasRed, each(remove("A", 10, "dev"), create("B", 10, opsGreen)), 1},
 		{"a drift check races a Create", theirDev, hasLedger, each(create("A", 0, redView), driftCheck()), 1},
@@ -94,13 +94,14 @@ func outsiderScenarios() (scenarios []scenario) {
 			{"deletes aws-auth", theirDev, overwrites("")},
 		} {
 			scenarios = append(scenarios, scenario{
-				"an outsider " + outsider.name + " during " + life.name, outsider.start, nil, [][]step{life.steps, {outsider.step}}, 0,
+				"an outsider " + outsider.name + " during " + life.name, outsider.start, nil, [][]step{life.steps, {outsider.step}}, 1,
 			})
 		}
 	}
 	return scenarios
 }
 
+// Faults multiply the states many times over, so the larger scenarios meet them only in seeded schedules, unless -deep is set.
 func TestEveryScheduleOfTwoActorsKeepsThePromises(t *testing.T) {
 	for _, sc := range append(twoActorScenarios(), outsiderScenarios()...) {
 		t.Run(sc.name, func(t *testing.T) {

@@ -59,7 +59,9 @@ func (o *oracle) withEdit(h *history, s *step) *history {
 	next := *h
 	next.theirs, next.edits, next.blurred = s.edit(h.theirs), h.edits+1, slices.Clone(h.blurred)
 	for _, p := range principals {
-		if may, _ := h.adoption(p); may && !strings.HasPrefix(next.theirs, h.theirs) {
+		may, _ := h.adoption(p)
+		ending := h.unsettled && slices.ContainsFunc(h.deliveries, func(d delivery) bool { return d.was.Adopt })
+		if (may || ending) && !strings.HasPrefix(next.theirs, h.theirs) {
 			next.displaced += h.theirs
 		}
 		ours := h.claimable(p)

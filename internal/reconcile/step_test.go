@@ -128,5 +128,6 @@ func (s *step) run(r *Reconciler) answer {
 	}
 	result, err := r.Apply(context.Background(), s.event)
 	warnings := strings.Join(result.Warnings, "\n")
-	return answer{err, result.After, strings.Contains(warnings, "not fully undone"), strings.Contains(warnings, "will settle")}
+	unsettled := strings.Contains(warnings, "will settle") || strings.Contains(warnings, "stays pending")
+	return answer{err, result.After, strings.Contains(warnings, "not fully undone"), unsettled}
 }
