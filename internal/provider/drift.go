@@ -25,6 +25,8 @@ type inspection struct {
 	reconcile.Report
 	accessEntries map[string]string
 	apiMode       bool
+	// absent means that there is no running cluster to check, which a misspelt name also gives.
+	absent bool
 }
 
 func (p *Provider) checkDrift(ctx context.Context, log *slog.Logger) {
@@ -59,6 +61,9 @@ func (p *Provider) checkDrift(ctx context.Context, log *slog.Logger) {
 		failed = 1
 		log.Error("drift check failed", "reason", strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
+	if found.absent {
+		log = log.With("clusterState", "absent")
+	}
 	log.Info("drift check", p.metrics(count{driftFound, repaired + len(drifted)}, count{driftRepaired, repaired}, count{failedChecks, failed})...)
 }
 
@@ -67,7 +72,7 @@ func (p *Provider) inspect(ctx context.Context, grace time.Duration) (found insp
 		return found, p.settings.Err
 	}
 	d, err := p.cluster.Describe(ctx)
-	if errors.Is(err, cluster.ErrNotFound) || errors.Is(err, cluster.ErrNotReady) || d.Defunct {
+	if found.absent = errors.Is(err, cluster.ErrNotFound) || errors.Is(err, cluster.ErrNotReady) || d.Defunct; found.absent {
 		return found, nil
 	}
 	if found.apiMode = d.IgnoresAWSAuth; found.apiMode || err != nil {

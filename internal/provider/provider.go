@@ -24,6 +24,8 @@ const (
 	maxReserve = 20 * time.Second
 	// maxInvocation is Lambda's own limit.
 	maxInvocation = 15 * time.Minute
+	// exitTime is for logging an answer that could not be sent, before Lambda kills us.
+	exitTime = 200 * time.Millisecond
 )
 
 // Provider handles the function's invocations.
@@ -41,7 +43,11 @@ func New(settings Settings, c *cluster.Cluster, log *slog.Logger) *Provider {
 
 // Invoke implements lambda.Handler. It fails only if an answer could not be sent, which makes Lambda deliver the event again.
 func (p *Provider) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, maxInvocation)
+	limit := maxInvocation
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = time.Until(deadline) - exitTime
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	log := p.log
 	if invocation, ok := lambdacontext.FromContext(ctx); ok {
@@ -71,7 +77,7 @@ func (p *Provider) ignore(log *slog.Logger, reason error) {
 }
 
 // guarded runs work so that it ends, panics included, while there is still time to answer.
-// The work's context ends at two thirds of the time or less, and grace more is left for undoing.
+// After the work's context has ended, it has grace for undoing.
 func guarded[T any](ctx context.Context, log *slog.Logger, work func(ctx context.Context, grace time.Duration) (T, error)) (T, error) {
 	deadline, _ := ctx.Deadline()
 	reserve := min(maxReserve, time.Until(deadline)/3)
