@@ -1,6 +1,8 @@
 STACK ?= cfn-aws-auth
 # Outside the repository, so that every clone shares them.
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cfn-aws-auth
+# To run a package on this machine, set both to its own.
+LAMBDA_OS ?= linux
 LAMBDA_ARCH ?= arm64
 DIST ?= dist
 
@@ -52,7 +54,7 @@ logs:
 
 # SAM calls this target by name.
 build-MappingFunction:
-	GOOS=linux GOARCH=$(LAMBDA_ARCH) go build -tags lambda.norpc -ldflags '-s -w -buildid=' -o "$(ARTIFACTS_DIR)/bootstrap" ./functions/mapping
+	GOOS=$(LAMBDA_OS) GOARCH=$(LAMBDA_ARCH) go build -tags lambda.norpc -ldflags '-s -w -buildid=' -o "$(ARTIFACTS_DIR)/bootstrap" ./functions/mapping
 
 package:
 	$(MAKE) build-MappingFunction ARTIFACTS_DIR="$(DIST)"

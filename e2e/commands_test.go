@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/sha256"
+	"debug/elf"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const maxBinaryBytes = 21_000_000
+
+func (w *world) run(dir, name string, arguments ...string) string {
+	w.Helper()
+	var stderr bytes.Buffer
+	command := exec.Command(name, arguments...)
+	command.Dir, command.Stderr = dir, &stderr
+	out, err := command.Output()
+	if err != nil {
+		w.Fatalf("%s %q: %v\n%s%s", name, arguments, err, out, stderr.String())
+	}
+	return string(out)
+}
+
+func (w *world) read(path ...string) []byte {
+	w.Helper()
+	content, err := os.ReadFile(filepath.Join(path...))
+	w.ok(err)
+	return content
+}
+
+func TestSAMsBuildTargetMakesASmallStaticArmBinaryWithoutTheSandbox(t *testing.T) {
+	w, artifacts := newWorld(t), t.TempDir()
+	t.Setenv("ARTIFACTS_DIR", artifacts)
+	w.run(box.Root, "make", "--makefile", filepath.Join(box.Root, "Makefile"), "build-MappingFunction")
+	built := w.read(artifacts, "bootstrap")
+	program, err := elf.NewFile(bytes.NewReader(built))
+	w.ok(err)
+	w.equal("machine", program.Machine, elf.EM_AARCH64)
+	w.equal("has a loader or symbols", program.Section(".interp") != nil || program.Section(".symtab") != nil, false)
+	w.equal("links the sandbox", bytes.Contains(built, []byte("internal/sandbox")), false)
+	if len(built) > maxBinaryBytes {
+		t.Errorf("the binary has %d bytes", len(built))
+	}
+}
+
+func TestThePackageIsReproducibleFromAnotherFolderAndDoesTheMainJob(t *testing.T) {
+	w, copied := newWorld(t), t.TempDir()
+	w.run(box.Root, "cp", "-R", "Makefile", "go.mod", "go.sum", "template.yaml", "functions", "internal", copied)
+	var dist string
+	var sums [][sha256.Size]byte
+	for _, source := range []string{box.Root, copied} {
+		dist = t.TempDir()
+		w.run(source, "make", "package", "LAMBDA_ARCH="+runtime.GOARCH, "LAMBDA_OS="+runtime.GOOS, "DIST="+dist)
+		sums = append(sums, sha256.Sum256(w.read(dist, "function.zip")))
+	}
+	w.equal("checksum", sums[1], sums[0])
+	function := w.readTemplate(filepath.Join(dist, "template.yaml"), nil).body["Resources"].(object)["MappingFunction"].(object)
+	w.equal("code and build metadata", []any{function["Properties"].(object)["CodeUri"], function["Metadata"]}, []any{"function.zip", nil})
+
+	archive, err := zip.OpenReader(filepath.Join(dist, "function.zip"))
+	w.ok(err)
+	defer func() { w.ok(archive.Close()) }()
+	content, err := fs.ReadFile(archive, "bootstrap")
+	w.ok(err)
+	w.ok(os.WriteFile(filepath.Join(dist, "bootstrap"), content, archive.File[0].Mode()))
+	w.fn = w.provider(filepath.Join(dist, "bootstrap"))
+	stack := w.deploy("nodes", mapping("Nodes", role("eks/nodes"), "Type", "EC2_WINDOWS"))
+	w.signsIn(role("nodes"), instanceNode, windowsGroups...)
+	w.ok(stack.Destroy())
+	w.lockedOut(role("nodes"))
+}
+
+func TestDeployAndLogsHandTheirArgumentsToSAMUnchanged(t *testing.T) {
+	w, bin := newWorld(t), t.TempDir()
+	w.ok(os.WriteFile(filepath.Join(bin, "sam"), []byte("#!/bin/sh\nprintf '<%s>' \"$@\"; echo\n"), 0o755))
+	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	out := w.run(box.Root, "make", "--silent", "--no-print-directory", "deploy", "logs", "CLUSTER=harbor", "STACK=auth",
+		"PARAMS=AllowedGroups=*,system:masters \n  AllowedUsernames=a;b|{{SessionName}}")
+	w.equal("calls", slices.Collect(strings.Lines(out)), []string{
+		"<build>\n",
+		"<deploy><--stack-name><auth><--parameter-overrides><ClusterName=harbor><AllowedGroups=*,system:masters><AllowedUsernames=a;b|{{SessionName}}>\n",
+		"<logs><--stack-name><auth><--name><MappingFunction><--tail>\n",
+	})
+}
+
+func TestTheDemoShowsTheFiveCasesAndRehearsesAUsersEvents(t *testing.T) {
+	w := newWorld(t)
+	five := w.run(box.Root, "make", "demo")
+	w.contains(five, "=== 5. Flapping", "+    - eks:kube-proxy-windows", "FAILED PrincipalArn", role("nodes")+" -> "+instanceNode, "[system:masters]")
+	w.equal("failures", strings.Count(five, "FAILED"), 1)
+
+	own := w.run(box.Root, "make", "demo", "AWS_AUTH=examples/rehearsal/aws-auth.yaml", "EVENTS=examples/rehearsal")
+	w.contains(own, "deploy [deployers readers]", "-    - readers")
+}
