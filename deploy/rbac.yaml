@@ -9,12 +9,8 @@ rules:
   # Unlike a POST, it lets create be limited by name.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [aws-auth]
+    resourceNames: [aws-auth, aws-auth-claims]
     verbs: [get, update, patch, create]
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [aws-auth-claims]
-    verbs: [get, patch, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -39,7 +39,7 @@ func TestOverwritesHealWithTheClaimsAndNothingElse(t *testing.T) {
 
 			box.Proxy.Reset()
 			w.check(metrics{Found: 3, Repaired: 3})
-			w.equal("writes", strings.Count(fmt.Sprint(box.Proxy.Reset()), "PUT"), 1)
+			w.equal("writes", authWrites(), 1)
 			w.hasGroups("ops", "ours")
 			w.signsIn(role("nodes"), instanceNode, windowsGroups...)
 			w.signsIn(user("bot"), user("bot"), "ci")
@@ -109,7 +109,7 @@ func TestOneBadRecordOrEntryDoesNotStopTheOthers(t *testing.T) {
 	w.load("anchors")
 	box.Proxy.Inject(func(_ int, reply http.ResponseWriter, r *http.Request, next http.Handler) {
 		body, _ := io.ReadAll(r.Body)
-		if r.Body = io.NopCloser(bytes.NewReader(body)); r.Method == http.MethodPut && bytes.Contains(body, []byte("forbidden")) {
+		if r.Body = io.NopCloser(bytes.NewReader(body)); isAuthWrite(r) && bytes.Contains(body, []byte("forbidden")) {
 			sandbox.Reject(reply, http.StatusForbidden, "admission webhook denied the request")
 		} else {
 			next.ServeHTTP(reply, r)

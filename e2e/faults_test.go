@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -144,9 +145,18 @@ func TestALostReplyOrAnErrorAtAnyCallIsRiddenOut(t *testing.T) {
 	}
 }
 
+func isAuthWrite(r *http.Request) bool {
+	return r.Method == http.MethodPut && path.Base(r.URL.Path) == sandbox.AuthName
+}
+
+// authWrites counts them since the proxy was last reset.
+func authWrites() int {
+	return len(slices.DeleteFunc(box.Proxy.Reset(), func(call string) bool { return call != "PUT aws-auth" }))
+}
+
 func failWrites(code int, message string) sandbox.Fault {
 	return func(_ int, reply http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Method == http.MethodPut {
+		if isAuthWrite(r) {
 			sandbox.Reject(reply, code, message)
 		} else {
 			next.ServeHTTP(reply, r)
@@ -175,8 +185,7 @@ func TestAnAdmissionRefusalIsPassedOnWithoutRetrying(t *testing.T) {
 		box.Proxy.Inject(failWrites(code, `admission webhook "aws-auth.example" denied the request: frozen`))
 		_, err := stack.Send(event)
 		w.fails(err, "denied the request: frozen")
-		writes := slices.DeleteFunc(box.Proxy.Reset(), func(call string) bool { return call != "PUT aws-auth" })
-		w.equal("the write and the undo's", len(writes), 2)
+		w.equal("the write and the undo's", authWrites(), 2)
 
 		box.Proxy.Inject(failWrites(code, `admission webhook "aws-auth.example" denied the request: frozen`))
 		_, err = stack.Send(rollback)

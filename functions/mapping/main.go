@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/aws/aws-lambda-go/lambda"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -17,6 +18,8 @@ import (
 )
 
 func main() {
+	// Parsing makes much short-lived garbage, and even a full aws-auth needs little of the memory.
+	debug.SetGCPercent(300)
 	log := provider.NewLogger(os.Stdout)
 	// Every line is JSON, and each failure is reported once, by us.
 	slog.SetDefault(log)

@@ -89,8 +89,7 @@ func (s *Session) classify(verb, name string, err error) error {
 	case code == http.StatusRequestEntityTooLarge,
 		slices.ContainsFunc(details.Causes, func(c metav1.StatusCause) bool { return c.Type == metav1.CauseTypeTooLong }):
 		return fmt.Errorf("%s: %w. Remove what is no longer used", step, ErrTooLarge)
-	case code == http.StatusConflict, code == http.StatusNotFound, code == http.StatusUnprocessableEntity && details.Name == "":
-		// A failed JSON Patch test is a 422 that names no object.
+	case code == http.StatusConflict, code == http.StatusNotFound:
 		return fmt.Errorf("%s: %w", step, ErrConflict)
 	case code == http.StatusTooManyRequests, code == http.StatusRequestTimeout, code >= http.StatusInternalServerError:
 		return &Passing{fmt.Errorf("%s: the API server answers %d (%w). Deploy again when it is healthy", step, code, err), outagePatience}

@@ -2,9 +2,7 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/sts"
@@ -24,13 +22,14 @@ const Namespace = "kube-system"
 const (
 	fieldManager = "cfn-aws-auth"
 	// metadataOnly spares the server from sending back up to 1 MiB that we would not read.
-	metadataOnly = runtime.ContentTypeProtobuf + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1," + runtime.ContentTypeProtobuf
+	metadataOnly = runtime.ContentTypeProtobuf + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 )
 
 // codecs knows ConfigMaps alone. The clientset's scheme would double the start-up time.
 var codecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
 	scheme := runtime.NewScheme()
 	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.ConfigMap{})
+	scheme.AddKnownTypes(metav1.SchemeGroupVersion, &metav1.PartialObjectMetadata{})
 	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 	return serializer.NewCodecFactory(scheme).WithoutConversion()
 })
@@ -92,12 +91,15 @@ func (s *Session) do(ctx context.Context, request *rest.Request, name string) (r
 	return request.Namespace(Namespace).Resource("configmaps").Name(name).SetHeader("Authorization", "Bearer "+s.token).Do(ctx), nil
 }
 
-func (s *Session) write(ctx context.Context, verb string, request *rest.Request, name string) error {
+// write returns the new resourceVersion.
+func (s *Session) write(ctx context.Context, verb string, request *rest.Request, name string) (string, error) {
 	result, err := s.do(ctx, request.Param("fieldManager", fieldManager).SetHeader("Accept", metadataOnly), name)
 	if err != nil {
-		return err
+		return "", err
 	}
-	return s.classify(verb, name, result.Error())
+	var stored metav1.PartialObjectMetadata
+	err = result.Into(&stored)
+	return stored.ResourceVersion, s.classify(verb, name, err)
 }
 
 // Get returns nil if the ConfigMap does not exist.
@@ -119,54 +121,15 @@ func (s *Session) Get(ctx context.Context, name string) (*corev1.ConfigMap, erro
 // CreateEmpty leaves an existing ConfigMap's data alone. It is an apply, not a POST, so that RBAC can limit it by name.
 func (s *Session) CreateEmpty(ctx context.Context, name string) error {
 	body := fmt.Appendf(nil, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":%q}}`, name)
-	return s.write(ctx, "creating", s.client.Patch(types.ApplyYAMLPatchType).Body(body), name)
+	_, err := s.write(ctx, "creating", s.client.Patch(types.ApplyYAMLPatchType).Body(body), name)
+	return err
 }
 
-// Update writes the ConfigMap if it is still at its resourceVersion.
+// Update writes the ConfigMap if it is still at its resourceVersion, and then advances that.
 func (s *Session) Update(ctx context.Context, configMap *corev1.ConfigMap) error {
-	return s.write(ctx, "writing", s.client.Put().Body(configMap), configMap.Name)
-}
-
-// Swap replaces one value of a ConfigMap. An empty value stands for a missing key.
-type Swap struct {
-	Annotation    bool
-	Key, Old, New string
-}
-
-type patchOp struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value"`
-}
-
-// Swap makes all the swaps, or none if any key's value is not Old. Changes to other keys do not conflict.
-func (s *Session) Swap(ctx context.Context, seen *corev1.ConfigMap, swaps []Swap) error {
-	var ops []patchOp
-	if len(seen.ManagedFields) > 0 {
-		// Tracking a manager for each key would slow every write. Once cleared, it stays off.
-		ops = append(ops, patchOp{"add", "/metadata/managedFields", []struct{}{{}}})
+	version, err := s.write(ctx, "writing", s.client.Put().Body(configMap), configMap.Name)
+	if err == nil {
+		configMap.ResourceVersion = version
 	}
-	if len(seen.Data) == 0 {
-		ops = append(ops, patchOp{"test", "/data", nil}, patchOp{"add", "/data", struct{}{}})
-	}
-	escape := strings.NewReplacer("~", "~0", "/", "~1")
-	for _, swap := range swaps {
-		path := "/data/" + escape.Replace(swap.Key)
-		if swap.Annotation {
-			path = "/metadata/annotations/" + escape.Replace(swap.Key)
-		}
-		test, change := patchOp{"test", path, swap.Old}, patchOp{"add", path, swap.New}
-		if swap.Old == "" {
-			test.Value = nil
-		}
-		if swap.New == "" {
-			change = patchOp{Op: "remove", Path: path}
-		}
-		ops = append(ops, test, change)
-	}
-	body, err := json.Marshal(ops)
-	if err != nil {
-		return err
-	}
-	return s.write(ctx, "writing", s.client.Patch(types.JSONPatchType).Body(body), seen.Name)
+	return err
 }

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"cfn-aws-auth/internal/awsauth"
@@ -115,7 +112,10 @@ func (op *operation) round(ctx context.Context) error {
 	}
 
 	b := newBatch(s)
-	b.add(ctx, append([]*plan{own}, op.pendingPeers(s, own)...)...)
+	joins := !op.alone && isPending(own) && own.changesRecord()
+	if !joins || !isCrowded(s.ledger, own) {
+		b.add(ctx, append([]*plan{own}, op.pendingPeers(s, own)...)...)
+	}
 	if own.err != nil {
 		if op.event.Op.Grants() {
 			return own.err
@@ -130,32 +130,16 @@ func (op *operation) round(ctx context.Context) error {
 		// The Delete is recorded, so the drift check finishes it even if CloudFormation gives up.
 		return own.err
 	}
+	if joins && (len(b.plans) == 0 || isCrowded(s.ledger, own)) {
+		op.result.Edited = op.result.Edited || len(own.Changes) > 0
+		return errQueued
+	}
 	return op.commit(ctx, b, own)
 }
 
 func (op *operation) outgrowsLedger(s *snapshot, own *plan) bool {
 	growth := len(own.Settled.Encode()) - len(own.stored)
 	return own.Claimed && growth > 0 && awsauth.Size(s.records)+growth > awsauth.MaxBytes-ledgerHeadroom
-}
-
-// pendingPeers are the other records that are ready to be written. Taking them along lets a burst
-// of requests share a few writes to aws-auth, where each would otherwise have to win its own.
-func (op *operation) pendingPeers(s *snapshot, own *plan) []*plan {
-	if op.alone || (len(own.Changes) == 0 && !isPending(own)) {
-		return nil
-	}
-	var peers []*plan
-	for _, key := range slices.Sorted(maps.Keys(s.records)) {
-		if key == own.key || !strings.Contains(s.records[key], `"pending":`) {
-			continue
-		}
-		if record, err := mapping.Decode(key, s.records[key]); err == nil {
-			if p := newPlan(s, op.input(s, record)); !p.AskEKS && !p.changesRecord() {
-				peers = append(peers, p)
-			}
-		}
-	}
-	return peers
 }
 
 // observe keeps what the first round saw: by a later one, another writer may have done the work.

@@ -12,11 +12,7 @@ import (
 	"cfn-aws-auth/internal/mapping"
 )
 
-const (
-	// The API server takes at most 10,000 operations and 3 MiB in one patch.
-	maxSwapsPerPatch = 1000
-	settleAttempts   = 3
-)
+const settleAttempts = 3
 
 // plan is one record's part in a round.
 type plan struct {
@@ -140,17 +136,14 @@ func (r *Reconciler) swap(ctx context.Context, s *snapshot, plans []*plan, recor
 			swaps, byKey[p.key] = append(swaps, cluster.Swap{Key: p.key, Old: p.stored, New: text}), p
 		}
 	}
-	for chunk := range slices.Chunk(swaps, maxSwapsPerPatch) {
-		if err := r.Store.Swap(ctx, s.ledger, chunk); err != nil {
-			return err
-		}
-		if s.ledger.Data == nil {
-			s.ledger.Data = map[string]string{}
-		}
-		s.ledger.ManagedFields = nil
-		for _, swap := range chunk {
-			byKey[swap.Key].stored, s.ledger.Data[swap.Key] = swap.New, swap.New
-		}
+	if len(swaps) == 0 {
+		return nil
+	}
+	if err := r.Store.Swap(ctx, s.ledger, swaps); err != nil {
+		return err
+	}
+	for _, swap := range swaps {
+		byKey[swap.Key].stored = swap.New
 	}
 	return nil
 }

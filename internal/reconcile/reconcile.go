@@ -67,7 +67,7 @@ func (r *Reconciler) newToken() string {
 
 // retry runs rounds until one has an answer, or ctx ends.
 func (r *Reconciler) retry(ctx context.Context, round func(context.Context) error) error {
-	pause := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Jitter: 2, Steps: 100, Cap: time.Second}
+	pause := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Jitter: 2, Steps: 100, Cap: 2 * time.Second}
 	var last error
 	var failingSince time.Time
 	for {
@@ -75,6 +75,8 @@ func (r *Reconciler) retry(ctx context.Context, round func(context.Context) erro
 		err := round(ctx)
 		var passing *cluster.Passing
 		switch {
+		case errors.Is(err, errQueued):
+			pause.Duration = max(pause.Duration, queueTime)
 		case errors.As(err, &passing):
 			if failingSince.IsZero() {
 				failingSince = started
@@ -100,8 +102,8 @@ func (r *Reconciler) retry(ctx context.Context, round func(context.Context) erro
 }
 
 func timedOut(last error) error {
-	if errors.Is(last, errAgain) || errors.Is(last, cluster.ErrConflict) {
-		return fmt.Errorf("time ran out while trying again (%w). Look for a tool that rewrites aws-auth in a loop, and deploy again", last)
+	if passing := (*cluster.Passing)(nil); errors.As(last, &passing) {
+		return last
 	}
-	return last
+	return fmt.Errorf("time ran out while trying again (%w). Look for a tool that rewrites aws-auth in a loop, and deploy again", last)
 }
