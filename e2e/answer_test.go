@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -79,17 +80,22 @@ func TestAnEventWithAForeignResponseURLChangesNothingAndIsNotAnswered(t *testing
 	w.equal("calls", len(box.AWS.TakeCalls())+len(box.Proxy.Reset()), 0)
 }
 
+// afterCall changes the cluster once the function has seen it as it is.
+func afterCall(action string, change func(*sandbox.Cluster)) {
+	go func() {
+		for !slices.ContainsFunc(box.AWS.TakeCalls(), func(c sandbox.Call) bool { return c.Action == action }) {
+			time.Sleep(10 * time.Millisecond)
+		}
+		box.AWS.Change(change)
+	}()
+}
+
 func TestAClusterThatIsBeingCreatedIsWaitedFor(t *testing.T) {
 	w := newWorld(t)
 	box.AWS.Change(func(c *sandbox.Cluster) { c.Status = "CREATING" })
 	w.check(metrics{})
 	box.AWS.TakeCalls()
-	go func() {
-		for polls := 0; polls < 2; time.Sleep(10 * time.Millisecond) {
-			polls += len(box.AWS.TakeCalls())
-		}
-		box.AWS.Change(func(c *sandbox.Cluster) { c.Status = "ACTIVE" })
-	}()
+	afterCall("eks:DescribeCluster", func(c *sandbox.Cluster) { c.Status = "ACTIVE" })
 	w.deploy("ops", grant("Ops", role("ops"), "ops"))
 	w.hasGroups("ops", "ops")
 }

@@ -56,14 +56,22 @@ func isNotFound(err error) bool {
 	return errors.As(err, &notFound)
 }
 
-func (c *Cluster) awsError(err error) error {
+// awsStatus is 0 if AWS did not answer.
+func awsStatus(err error) int {
 	var response *awshttp.ResponseError
-	fix := "A function in a VPC needs NAT, or VPC endpoints for EKS and STS"
-	if errors.As(err, &response) && response.HTTPStatusCode() != 0 {
-		fix = "Deploy again when AWS answers"
-		if response.HTTPStatusCode() == http.StatusForbidden {
-			fix = "Allow this call in the role's IAM policy and, for AssumeRoleArn, in that role's trust policy"
-		}
+	if errors.As(err, &response) {
+		return response.HTTPStatusCode()
+	}
+	return 0
+}
+
+func (c *Cluster) awsError(err error) error {
+	fix := "Deploy again when AWS answers"
+	switch awsStatus(err) {
+	case 0:
+		fix = "A function in a VPC needs NAT, or VPC endpoints for EKS and STS"
+	case http.StatusForbidden:
+		fix = "Allow this call in the role's IAM policy and, for AssumeRoleArn, in that role's trust policy"
 	}
 	return fmt.Errorf("cluster %s: %w. %s", c.Name, err, fix)
 }

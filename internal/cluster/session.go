@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/sts"
@@ -65,7 +66,9 @@ func (c *Cluster) Connect(d Description) (*Session, error) {
 
 func (s *Session) signIn(ctx context.Context) error {
 	// The generator takes no context, so fill the credentials cache under ours first.
-	if _, err := s.cluster.signer.Credentials.Retrieve(ctx); err != nil {
+	if _, err := s.cluster.signer.Credentials.Retrieve(ctx); awsStatus(err) == http.StatusForbidden {
+		return &Passing{s.cluster.awsError(err), deniedPatience} // the trust may be seconds old
+	} else if err != nil {
 		return s.cluster.awsError(err)
 	}
 	generator, err := token.NewGenerator(false, false)

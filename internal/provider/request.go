@@ -14,8 +14,12 @@ import (
 	"cfn-aws-auth/internal/mapping"
 )
 
-// tidyTime bounds the clean-up of a cluster where aws-auth no longer grants anything.
-const tidyTime = 5 * time.Second
+const (
+	// tidyTime bounds the clean-up of a cluster where aws-auth no longer grants anything.
+	tidyTime = 5 * time.Second
+	// maxIDBytes is CloudFormation's limit for a physical id, and above that for the other ids.
+	maxIDBytes = 1024
+)
 
 // request is one CloudFormation event being served.
 type request struct {
@@ -73,6 +77,8 @@ func (r *request) dispatch(ctx context.Context, claim mapping.Claim, invalid err
 		return nil, r.settings.Err
 	case r.StackID == "" || r.LogicalResourceID == "":
 		return nil, errors.New("the event has no StackId or no LogicalResourceId, so nobody would own the mapping")
+	case max(len(r.StackID), len(r.LogicalResourceID), len(r.PhysicalResourceID)) > maxIDBytes:
+		return nil, fmt.Errorf("one of the event's ids is over %d bytes, which CloudFormation never sends", maxIDBytes)
 	case r.RequestType == cfn.RequestDelete:
 		return nil, r.delete(ctx)
 	case r.RequestType != cfn.RequestCreate && r.RequestType != cfn.RequestUpdate:

@@ -59,5 +59,5 @@ func signedAt(responseURL *url.URL, now time.Time) time.Time {
 	if err != nil || at.After(now) {
 		return now.UTC()
 	}
-	return at.UTC()
+	return time.Unix(max(at.Unix(), 0), 0).UTC() // the ledger cannot store a negative year
 }

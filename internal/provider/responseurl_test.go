@@ -43,6 +43,7 @@ func TestAnEventIsStampedWithItsSigningTimeButNeverInTheFuture(t *testing.T) {
 		"X-Amz-Date=20260301T115900Z&X-Amz-Expires=7200":        earlier,
 		fmt.Sprint("Expires=", earlier.Add(2*time.Hour).Unix()): earlier,
 		"X-Amz-Date=20260301T120100Z":                           now,
+		"Expires=-99999999999999":                               time.Unix(0, 0),
 		"X-Amz-Date=yesterday":                                  now,
 		"":                                                      now,
 	} {

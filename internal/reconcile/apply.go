@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -196,9 +197,7 @@ func (op *operation) commit(ctx context.Context, b *batch, own *plan) error {
 		return err
 	}
 	op.result.After = own.After
-	if op.old != nil {
-		op.result.Stayed = own.Stayed(op.event.Owner, *op.old)
-	}
+	op.result.Stayed = own.Stayed(op.event.Owner, *cmp.Or(op.old, &mapping.Claim{}))
 	if op.event.Op.Grants() {
 		if reason := own.Unmet[op.event.Owner]; reason != nil {
 			op.warn("accepted as a rollback, though the claim could not be made today: " + reason.Error())

@@ -129,6 +129,9 @@ func TestSeededSchedulesOfThreeActorsKeepThePromises(t *testing.T) {
 		{"two resources and the drift check", duplicated, nil, [][]step{lifeOfA, lifeOfB, checks}, 2},
 		{"two resources and an outsider", theirDev, nil, [][]step{lifeOfA, lifeOfB, {overwrites(""), appends(theirDev)}}, 2},
 		{"two principals", bystander, nil, [][]step{lifeOfA, lifeOfB, {create("C", 0, opsGreen), remove("C", 10, "ops")}}, 2},
+		{"a crowd of three principals", bystander, nil, [][]step{
+			lifeOfA, {create("B", 0, opsGreen), remove("B", 10, "ops")}, {create("C", 0, claim("qa", "", "red")), remove("C", 10, "qa")},
+		}, 2},
 		{"three usernames", bystander, nil, [][]step{
 			{create("A", 0, annRed), remove("A", 10, "dev")}, {create("B", 0, bobBlue)}, {create("C", 0, annBlue), remove("C", 10, "dev")},
 		}, 2},

@@ -13,7 +13,7 @@ import (
 	"cfn-aws-auth/internal/mapping"
 )
 
-var principals = []mapping.Principal{role("dev"), role("ops"), role("bystander")}
+var principals = []mapping.Principal{role("dev"), role("ops"), role("qa"), role("bystander")}
 
 // oracle holds aws-auth to the promises, reading it with the authenticator's parser. Its maps only save time.
 type oracle struct {

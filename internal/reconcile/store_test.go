@@ -45,8 +45,6 @@ func (c call) on(current *corev1.ConfigMap, version string) (*corev1.ConfigMap, 
 			return current, nil // a write that changes nothing keeps the version
 		}
 		next = c.configMap.DeepCopy()
-	case len(c.configMap.Data) == 0 && len(current.Data) > 0:
-		return current, cluster.ErrConflict // the patch tests that there is no data yet
 	default:
 		if next.Data == nil {
 			next.Data = map[string]string{}
