@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -11,12 +12,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// After a collision, a swap waits for a random time within a growing window. The first has room
-// for about a hundred writers: a narrower one only makes them collide again.
-const (
-	firstSwapWindow = 800 * time.Millisecond
-	maxSwapWindow   = 10 * time.Second
-)
+// swapPause is a random wait after a collision. The busier the server, the longer the failed try took,
+// so that measures the crowd. The numbers were tuned with the benchmark.
+func swapPause(collisions int, lastTry time.Duration) time.Duration {
+	const (
+		triesPerWindow = 15
+		maxFirstWindow = 1200 * time.Millisecond
+		growth         = 1.35
+		maxWindow      = 10 * time.Second
+	)
+	window := float64(min(triesPerWindow*lastTry, maxFirstWindow)) * math.Pow(growth, float64(collisions))
+	return time.Duration(rand.Float64() * min(window, float64(maxWindow)))
+}
 
 // Swap replaces one value of a ConfigMap. An empty value stands for a missing key.
 type Swap struct {
@@ -30,8 +37,8 @@ type Swap struct {
 // A JSON Patch could say the same in one call. But the API server retries colliding patches itself, with
 // no pause, so that a burst costs it the square of its size. A stale update fails at once.
 func (s *Session) Swap(ctx context.Context, seen *corev1.ConfigMap, swaps []Swap) error {
-	window := firstSwapWindow
-	for current := seen; ; {
+	current, started := seen, time.Now()
+	for collisions := 0; ; collisions++ {
 		next, matches := swapped(current, swaps)
 		if !matches {
 			return fmt.Errorf("%s/%s: writing: %w", Namespace, seen.Name, ErrConflict)
@@ -41,10 +48,10 @@ func (s *Session) Swap(ctx context.Context, seen *corev1.ConfigMap, swaps []Swap
 			*seen = *next
 		}
 		// Whoever carries many swaps has others waiting for it, and goes sooner.
-		if !errors.Is(err, ErrConflict) || !Sleep(ctx, rand.N(window)/time.Duration(len(swaps))) {
+		if !errors.Is(err, ErrConflict) || !Sleep(ctx, swapPause(collisions, time.Since(started))/time.Duration(len(swaps))) {
 			return err
 		}
-		window = min(window*4/3, maxSwapWindow)
+		started = time.Now()
 		if current, err = s.Get(ctx, seen.Name); err != nil {
 			return err
 		}

@@ -90,8 +90,8 @@ func peakMemory(pid int) (float64, error) {
 
 func (b *bench) burst() error {
 	return errors.Join(
-		b.compare("100 Creates, one after another", "s", 3, func(binary string) (float64, error) { return b.creates(binary, 100, 1) }),
-		b.compare("100 Creates at once", "s", 3, func(binary string) (float64, error) { return b.creates(binary, 100, 100) }))
+		b.compare("100 Creates, one after another", "s", 5, func(binary string) (float64, error) { return b.creates(binary, 100, 1) }),
+		b.compare("100 Creates at once", "s", 5, func(binary string) (float64, error) { return b.creates(binary, 100, 100) }))
 }
 
 func (b *bench) fullStack() error {
