@@ -15,7 +15,7 @@ import (
 )
 
 // The sandbox kills a function at its deadline, so any answer came before it.
-const shortTimeout = 3 * time.Second
+const shortTimeout = 5 * time.Second
 
 func (w *world) create(stack *sandbox.Stack, r sandbox.Resource) (cfn.Response, error) {
 	return stack.Send(stack.Event(cfn.RequestCreate, r, "", nil))

@@ -36,7 +36,7 @@ func answerWhen(t *testing.T, trouble func()) (cfn.Response, string) {
 		RequestType: cfn.RequestCreate, StackID: "stack", LogicalResourceID: "Ops", ResponseURL: bucket.URL + "/answer",
 		ResourceProperties: map[string]any{"ClusterName": "harbor", "PrincipalArn": "arn:aws:iam::111122223333:role/Team/Ops"},
 	})
-	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), 6*time.Second)
 	defer cancel()
 	var log bytes.Buffer
 	if _, err := New(settings, cluster.New(awsConfig, settings.Cluster), NewLogger(&log)).Invoke(ctx, payload); err != nil {

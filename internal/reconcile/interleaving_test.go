@@ -132,6 +132,9 @@ func TestSeededSchedulesOfThreeActorsKeepThePromises(t *testing.T) {
 		{"a crowd of three principals", bystander, nil, [][]step{
 			lifeOfA, {create("B", 0, opsGreen), remove("B", 10, "ops")}, {create("C", 0, claim("qa", "", "red")), remove("C", 10, "qa")},
 		}, 2},
+		{"two resources trade groups", theirDev, []step{create("A", 0, red), create("B", 0, blue)}, [][]step{
+			{update("A", 10, red, blue)}, {update("B", 10, blue, redView)}, checks,
+		}, 2},
 		{"three usernames", bystander, nil, [][]step{
 			{create("A", 0, annRed), remove("A", 10, "dev")}, {create("B", 0, bobBlue)}, {create("C", 0, annBlue), remove("C", 10, "dev")},
 		}, 2},

@@ -77,7 +77,7 @@ func (x *explorer) after(p *point, got reply) *point {
 	in.got = got
 	next := &point{
 		step: p.step, replies: append(slices.Clip(p.replies), got), paused: in, following: map[reply]*point{},
-		faulted:  p.faulted || got.err == errNoTime || got.err == errAdmission,
+		faulted:  p.faulted || errors.Is(got.err, errNoTime) || errors.Is(got.err, errAdmission),
 		recorded: p.recorded || (p.call.verb == "swap" && got.err == nil),
 	}
 	next.call, _ = in.resume()

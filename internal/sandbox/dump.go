@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -28,11 +30,14 @@ func ReadDump(path string) (*corev1.ConfigMap, error) {
 		return nil, err
 	}
 	var dump corev1.ConfigMap
-	if err := yaml.NewYAMLOrJSONDecoder(strings.NewReader(text), len(text)).Decode(&dump); err != nil {
+	if err := yaml.NewYAMLOrJSONDecoder(strings.NewReader(text), len(text)).Decode(&dump); errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s is empty. If the cluster has no aws-auth yet, leave AWS_AUTH out", path)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s is not a ConfigMap in YAML or JSON: %w", path, err)
 	}
 	if dump.Kind != "ConfigMap" || dump.Name != AuthName {
-		return nil, fmt.Errorf("%s is not the aws-auth ConfigMap. Make it with: kubectl -n kube-system get configmap aws-auth -o yaml", path)
+		return nil, fmt.Errorf("%s has the kind %q and the name %q, so it is not the aws-auth ConfigMap. "+
+			"Make it with: kubectl -n kube-system get configmap aws-auth -o yaml", path, dump.Kind, dump.Name)
 	}
 	return &dump, nil
 }

@@ -112,8 +112,12 @@ func (v *view) rehearse(events []eventFile) error {
 		event := file.Event
 		event.StackID = cmp.Or(event.StackID, "rehearsal")
 		owner := mapping.NewOwner(event.StackID, event.LogicalResourceID)
+		hasRealID := strings.HasPrefix(event.PhysicalResourceID, "aws-auth/")
 		if event.RequestType != cfn.RequestCreate {
-			event.PhysicalResourceID = cmp.Or(event.PhysicalResourceID, known[owner].physicalID)
+			// A placeholder id stands for the one that the function gave.
+			if !hasRealID {
+				event.PhysicalResourceID = cmp.Or(known[owner].physicalID, event.PhysicalResourceID)
+			}
 			if event.ResourceProperties == nil {
 				event.ResourceProperties = known[owner].properties
 			}
@@ -126,8 +130,8 @@ func (v *view) rehearse(events []eventFile) error {
 		v.showEvent(event, answer)
 		if answer.Status == cfn.StatusFailed {
 			failed++
-		} else if event.RequestType == cfn.RequestUpdate && file.PhysicalResourceID == "" &&
-			event.PhysicalResourceID != "" && event.PhysicalResourceID != answer.PhysicalResourceID {
+		} else if event.RequestType == cfn.RequestUpdate && !hasRealID && known[owner].physicalID != "" &&
+			event.PhysicalResourceID != answer.PhysicalResourceID {
 			cleanUp := event
 			cleanUp.RequestType, cleanUp.ResourceProperties = cfn.RequestDelete, known[owner].properties
 			deleted, err := v.fn.Send(v.box.Answers.Sign(cleanUp, signedAt))
