@@ -16,12 +16,14 @@ import (
 // so that measures the crowd. The numbers were tuned with the benchmark.
 func swapPause(collisions int, lastTry time.Duration) time.Duration {
 	const (
-		triesPerWindow = 15
+		triesPerWindow = 12
 		maxFirstWindow = 1200 * time.Millisecond
-		growth         = 1.35
-		maxWindow      = 10 * time.Second
+		// A few collisions are bad luck. More mean that the window is too narrow.
+		unlucky   = 6
+		growth    = 1.8
+		maxWindow = 10 * time.Second
 	)
-	window := float64(min(triesPerWindow*lastTry, maxFirstWindow)) * math.Pow(growth, float64(collisions))
+	window := float64(min(triesPerWindow*lastTry, maxFirstWindow)) * math.Pow(growth, float64(max(0, collisions-unlucky)))
 	return time.Duration(rand.Float64() * min(window, float64(maxWindow)))
 }
 

@@ -16,7 +16,7 @@ import (
 const (
 	// crowdSize is how many other pending records make a crowd. One may be a crash's leftover.
 	crowdSize = 2
-	queueTime = 150 * time.Millisecond
+	queueTime = 200 * time.Millisecond
 )
 
 var errQueued = errors.New("many requests are being handled at once")

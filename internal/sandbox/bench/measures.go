@@ -23,7 +23,7 @@ func (b *bench) coldStart() error {
 			}
 			return float64(info.Size()) / 1e6, nil
 		}),
-		b.compare("Cold start", "ms", 51, func(binary string) (float64, error) {
+		b.compare("Cold start", "ms", 301, func(binary string) (float64, error) {
 			return b.withInstance(binary, func(_ *sandbox.Stack, in *sandbox.Instance) (float64, error) { return milliseconds(in.ColdStart), nil })
 		}))
 }
