@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/aws/aws-lambda-go/cfn"
@@ -33,7 +34,7 @@ func main() {
 }
 
 func run(chosen []string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()
 	box, err := sandbox.Start(sandbox.ClusterName, sandbox.Account)
 	if err != nil {

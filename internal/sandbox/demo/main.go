@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -25,8 +26,8 @@ func main() {
 }
 
 func run(dumpPath, eventsDir string) (err error) {
-	// Ctrl-C must not leave the servers running.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	// Ctrl-C or a closed pipe must not leave the servers running.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()
 	start := &corev1.ConfigMap{}
 	if dumpPath != "" {
